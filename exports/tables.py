@@ -1,15 +1,16 @@
 """The tables that leave a study, as a header and rows. Each file format writes these same tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import compress
 
 from django.db.models import OuterRef, Subquery
 
 from coding import codec
-from coding.answers import ratings_of
-from coding.models import Batch, Code, Decision, Rating
+from coding.answers import Meaning, ratings_of
+from coding.models import Batch, Code, CodebookVersion, Decision, Rating
 from coding.versions import current_version, published_versions
 from exports.variables import (
     COMMON,
@@ -133,19 +134,17 @@ def _rating_rows(study: Study, disclosure: Disclosure) -> Iterator[list[object]]
     rows = ratings.values_list(
         *(f"assignment__{name}" for name in about), *columns, "independent_version", "independent_answers"
     )
+    unpack = unpacker(versions)
     for image, excluded_at, member_id, batch_id, independent_revision, *rating in rows.iterator():
         version_id, packed, note, revision, last_saved, first_saved, earlier_version, earlier_packed = rating
-        version, batch, member = versions[version_id], batches[batch_id], members[member_id]
+        batch, member, number = batches[batch_id], members[member_id], versions[version_id].number
         is_independent = revision == independent_revision
-        earlier = (
-            codec.unpack(versions[earlier_version], earlier_packed) if earlier_packed and not is_independent else {}
-        )
-        coder = disclosure.name_of(member)
+        earlier = unpack(earlier_version, earlier_packed) if earlier_packed and not is_independent else {}
+        coder, asked = disclosure.name_of(member), [batch.name, batch.kind, number]
         saved = [revision, _time(first_saved), _time(last_saved), _yes_no(is_independent)]
         ending = [_yes_no(excluded_at), *disclosure.cells(member, note)]
-        for key, value in codec.unpack(version, packed).items():
-            asked = [batch.name, batch.kind, version.number, version.by_key[key].meaning]
-            yield [image, coder, key, value, *asked, *saved, earlier.get(key, ""), *ending]
+        for (key, meaning), value in unpack(version_id, packed).items():
+            yield [image, coder, key, value, *asked, meaning, *saved, earlier.get((key, meaning), ""), *ending]
 
 
 def _wide_ratings(study: Study, disclosure: Disclosure) -> Contents:
@@ -157,7 +156,8 @@ def _wide_ratings(study: Study, disclosure: Disclosure) -> Contents:
 
 
 def _wide_rows(study: Study, disclosure: Disclosure, codes: list[Code], kept: list[bool]) -> Iterator[list[object]]:
-    versions, batches, members = published_versions(study), study.batches.in_bulk(), study.members.in_bulk()
+    unpack, batches, members = unpacker(published_versions(study)), study.batches.in_bulk(), study.members.in_bulk()
+    meanings = [(code.key, code.meaning) for code in codes]
     design = ("round__name", "model__name", "prompt__condition", "prompt__pair")
     rows = ratings_of(study, kinds=Batch.Kind.values).values_list(
         *("version", "answers", "note", "revision"),
@@ -166,11 +166,10 @@ def _wide_rows(study: Study, disclosure: Disclosure, codes: list[Code], kept: li
     )
     for version_id, packed, note, revision, *rest in rows.order_by(*_RATING_ORDER).iterator():
         independent_revision, member_id, batch_id, image, excluded_at, *made = rest
-        version, batch, member = versions[version_id], batches[batch_id], members[member_id]
-        given = {(key, version.by_key[key].meaning): value for key, value in codec.unpack(version, packed).items()}
+        given, batch, member = unpack(version_id, packed), batches[batch_id], members[member_id]
         about = [image, disclosure.name_of(member), batch.name, batch.kind, *made]
         about += [_yes_no(revision == independent_revision), _yes_no(excluded_at), *disclosure.cells(member, note)]
-        yield [*compress(about, kept), *(given.get((code.key, code.meaning)) for code in codes)]
+        yield [*compress(about, kept), *map(given.get, meanings)]
 
 
 def _images(study: Study, disclosure: Disclosure) -> Contents:
@@ -217,6 +216,17 @@ def _decisions(study: Study, disclosure: Disclosure) -> Contents:
 
 def _scores(study: Study, disclosure: Disclosure) -> Contents:
     return [SCORES[name] for name in SCORE_COLUMNS], score_rows(study)
+
+
+def unpacker(versions: Mapping[int, CodebookVersion]) -> Callable[[int, str], Mapping[Meaning, str]]:
+    """From a rating's version id and packed answers to its answers. It remembers, since many ratings are alike."""
+
+    @lru_cache(4096)
+    def unpack(version_id: int, packed: str) -> Mapping[Meaning, str]:
+        version = versions[version_id]
+        return {(key, version.by_key[key].meaning): value for key, value in codec.unpack(version, packed).items()}
+
+    return unpack
 
 
 def _time(time: datetime) -> str:

@@ -1,6 +1,6 @@
 """The one way to write any export. The command, the page, the API and the job all come through here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from coding.blinding import record_exposure
 from exports.formats import TABLE_FORMATS, write_table
 from exports.tables import TABLES, Disclosure, export_table
 from exports.variables import DataTable
+from generation.progress import Progress, unwatched
 from studies import audit
 from studies.jobs import control
 from studies.jobs.models import Job
@@ -18,8 +19,6 @@ FORMATS = (*TABLE_FORMATS, "qdpx", "qdc", "archive")
 EXPORT_JOB = "export"
 # Up to this many images and assignments, an export without pictures takes a few seconds at most.
 QUICK_ROWS = 2000
-
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def start_export(member: Member, export: Export) -> Job:
 
 
 def write_export(
-    study: Study, actor: audit.Actor, export: Export, path: Path, progress: Progress = lambda done, total: None
+    study: Study, actor: audit.Actor, export: Export, path: Path, progress: Progress = unwatched
 ) -> DataTable | None:
     """Returns the table that was written, if it was one, for its dictionary."""
     table = None

@@ -66,6 +66,14 @@ def store_content(file: ImageFile, content: bytes) -> None:
     _save_once(file.storage_name, content)
 
 
+def original(file: ImageFile) -> bytes:
+    try:
+        with default_storage.open(file.storage_name) as stored:
+            return bytes(stored.read())
+    except FileNotFoundError:
+        raise UserError(f"The picture {file.storage_name} is missing from the data folder.") from None
+
+
 def quarters(picture: Pillow.Image) -> list[bytes]:
     """The four pictures of a 2 x 2 grid as PNG files, in reading order."""
     upright = upright_srgb(picture) if picture.mode == "CMYK" else ImageOps.exif_transpose(picture)  # PNG has no CMYK
@@ -87,7 +95,7 @@ def rendition(file: ImageFile, longest_edge: int) -> bytes:
         content: bytes = stored.read()
         if content.endswith(b"\xff\xd9"):  # else another request is still writing it
             return content
-    with default_storage.open(file.storage_name) as original, Pillow.open(original) as picture:
+    with default_storage.open(file.storage_name) as stored, Pillow.open(stored) as picture:
         plain = upright_srgb(picture)
     plain.thumbnail((longest_edge, longest_edge), Pillow.Resampling.LANCZOS)
     output = io.BytesIO()

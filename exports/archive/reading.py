@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from zipfile import ZipFile
 
 from exports.archive import CHECKSUMS, FORMAT, MANIFEST, VERSION
 from exports.archive.records import Record
+from generation.progress import Progress
 from studies.errors import InputError, Problems
 from studies.tables.zips import open_zip, read_entry, reading_zip
 from studies.text import quoted
@@ -35,7 +36,7 @@ class Archive:
     def fault(self, cause: str) -> InputError:
         return InputError([f"{self.name}: {cause}"])
 
-    def verify(self, progress: Callable[[int, int], None]) -> None:
+    def verify(self, progress: Progress) -> None:
         problems = Problems()
         for done, (path, digest) in enumerate(self.checksums.items()):
             progress(done, 2 * len(self.checksums))

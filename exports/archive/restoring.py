@@ -6,7 +6,7 @@ that no address can reach, and takes its real name last.
 
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -23,6 +23,7 @@ from exports.archive.reading import Archive, open_archive
 from exports.archive.rebuilding import Rebuilder, checked_value
 from exports.archive.records import FILES_PATH, KINDS, Kind, Record
 from generation import files
+from generation.progress import Progress, unwatched
 from studies import audit, bulk
 from studies.errors import UserError
 from studies.members import add_member
@@ -34,8 +35,6 @@ ABANDONED_AFTER = timedelta(days=1)
 COUNTED = {"members": "Members", "prompts": "Prompts", "images": "Images", "ratings": "Ratings, with revisions"}
 _POINTED_TO = {field.related_model for kind in KINDS for field in kind.fields.values()}
 
-Progress = Callable[[int, int], None]
-
 
 def restore_study(
     path: Path,
@@ -44,10 +43,10 @@ def restore_study(
     name: str = "",
     slug: str = "",
     dry_run: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> tuple[Study, Summary]:
     """`name` is the file's, for messages. A creator who has an account becomes a PI. A dry run stores no picture."""
-    Study.objects.filter(slug__startswith=UNFINISHED, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
+    _discard_unfinished(created_at__lt=timezone.now() - ABANDONED_AFTER)
     with open_archive(path, name or path.name) as archive:
         slug = slug or str(archive.about.get("study"))
         check_slug(slug)
@@ -63,12 +62,27 @@ def restore_study(
             if not dry_run:
                 _publish(study, creator, facts | {"slug": slug}, archive.about)
         finally:
-            Study.objects.filter(pk=study.pk, slug__startswith=UNFINISHED).delete()
+            _discard_unfinished(pk=study.pk)
         study.slug = slug
         summary = Summary({label: counts[kind] for kind, label in COUNTED.items()}, changes=True)
         summary.counts["Pictures"] = len(pictures)
         summary.warnings = list(_warnings(archive.about, absent))
         return study, summary
+
+
+def _discard_unfinished(**which: object) -> None:
+    """By short transactions too."""
+    for study in Study.objects.filter(slug__startswith=UNFINISHED, **which):
+        for kind in reversed(KINDS[1:]):
+            for keys in bulk.chunks(list(kind.rows(study).reverse().values_list("pk", flat=True))):
+                kind.model._base_manager.filter(pk__in=keys).delete()
+                _let_others_write(keys)
+        study.delete()
+
+
+def _let_others_write(chunk: Sized) -> None:
+    if len(chunk) == bulk.CHUNK_ROWS:
+        time.sleep(bulk.PAUSE_SECONDS / 2)
 
 
 @contextmanager
@@ -126,8 +140,7 @@ def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progre
             if record.get(field.name) is not None
         ]
         count += len(built)
-        if len(chunk) == bulk.CHUNK_ROWS:
-            time.sleep(bulk.PAUSE_SECONDS / 2)
+        _let_others_write(chunk)
     for place, field, old, pk in pointers:
         with _at(archive, place):
             kind.model._base_manager.filter(pk=pk).update(**{field.attname: rebuilder.pointer(field, old)})

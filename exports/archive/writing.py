@@ -2,12 +2,10 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from django.db import connection
 from django.db.models import Q
 from django.forms import model_to_dict
 from django.utils import timezone
@@ -19,10 +17,12 @@ from exports.archive import CHECKSUMS, FORMAT, MANIFEST, VERSION
 from exports.archive.datasheet import datasheet
 from exports.archive.headlines import headlines
 from exports.archive.records import FILES_PATH, KINDS, Kind, as_json
-from exports.refi import original_of
+from exports.moment import one_moment
 from exports.tables import TABLES, Disclosure, build_table
 from exports.variables import DICTIONARY_COLUMNS
+from generation.files import original
 from generation.models import ImageFile
+from generation.progress import Progress
 from generation.runs.outcomes import OUTCOME_COLUMNS, outcome_rows
 from studies.bulk import chunks
 from studies.models import Member, Study
@@ -54,15 +54,13 @@ class _Zip:
         self.text(name, [json.dumps(content, default=as_json, ensure_ascii=False, indent=1), "\n"])
 
     def picture(self, name: str, file: ImageFile) -> None:
-        self._archive.writestr(_entry(name, zipfile.ZIP_STORED), original_of(file))
+        self._archive.writestr(_entry(name, zipfile.ZIP_STORED), original(file))
         self.checksums[name] = file.sha256
         self._tick()
 
 
-def write_archive(
-    study: Study, path: Path, disclosure: Disclosure, *, with_images: bool, progress: Callable[[int, int], None]
-) -> None:
-    with _one_moment(), zipfile.ZipFile(path, "w") as archive:
+def write_archive(study: Study, path: Path, disclosure: Disclosure, *, with_images: bool, progress: Progress) -> None:
+    with one_moment(), zipfile.ZipFile(path, "w") as archive:
         files = _files(study, with_images)
         expected = len(KINDS) + 2 * len(TABLES) + len(files) * with_images + 10
         output: _Zip = _Zip(archive, lambda: progress(min(len(output.checksums), expected), expected))
@@ -88,21 +86,6 @@ def write_archive(
         if with_images:
             _write_pictures(output, study, files)
         output.text(CHECKSUMS, [f"{digest}  {name}\n" for name, digest in output.checksums.items()])
-
-
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    """Every read sees the study as it stood at the first. `atomic` would take SQLite's write lock, and stop coders."""
-    if connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN DEFERRED" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-    try:
-        yield
-    finally:
-        with connection.cursor() as cursor:
-            cursor.execute("COMMIT")
 
 
 def _write_tables(output: _Zip, study: Study, disclosure: Disclosure) -> None:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,19 @@ from pyarrow import parquet
 from exports.variables import DataTable, Variable
 from studies.bulk import chunks
 
-GROUP_ROWS = 50_000
+BATCH_ROWS, GROUP_ROWS = 1000, 100_000
 TYPES = {"integer": pyarrow.int64(), "number": pyarrow.float64(), "time": pyarrow.timestamp("ms", "UTC")}
 
 
 def write(table: DataTable, path: Path) -> None:
     schema = pyarrow.schema(map(_field, table.variables))
     with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-        for rows in chunks(table.rows, GROUP_ROWS):
-            columns = list(map(_column, table.variables, zip(*rows, strict=True)))
-            writer.write_table(pyarrow.table(columns, schema=schema))
+        batches = (
+            pyarrow.record_batch(list(map(_column, table.variables, zip(*rows, strict=True))), schema=schema)
+            for rows in chunks(table.rows, BATCH_ROWS)
+        )
+        for group in chunks(batches, GROUP_ROWS // BATCH_ROWS):
+            writer.write_table(pyarrow.Table.from_batches(group))
 
 
 def _field(variable: Variable) -> Any:
@@ -30,8 +32,7 @@ def _field(variable: Variable) -> Any:
 
 
 def _column(variable: Variable, cells: Sequence[Any]) -> Any:
-    if variable.type == "time":
-        cells = [cell and datetime.fromisoformat(cell) for cell in cells]
-    elif variable.type not in TYPES:
-        cells = [None if cell in (None, "") else str(cell) for cell in cells]
-    return pyarrow.array(cells, TYPES.get(variable.type, pyarrow.string()))
+    if variable.type in ("integer", "number"):
+        return pyarrow.array(cells, TYPES[variable.type])
+    texts = pyarrow.array([None if cell is None else str(cell) or None for cell in cells], pyarrow.string())
+    return texts.cast(TYPES["time"]) if variable.type == "time" else texts

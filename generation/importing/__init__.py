@@ -1,6 +1,6 @@
 """Brings images into a study from a folder, a zip or an upload: whole or not at all, and twice changes nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from generation.importing.plan import ImageSummary, Plan
 from generation.importing.saving import save
 from generation.importing.sources import Sources, read_manifest
 from generation.importing.steps import Steps
+from generation.progress import Progress, unwatched
 from studies.audit import Actor
 from studies.bulk import bulk_write
 from studies.errors import InputError, Problems, UserError
@@ -32,7 +33,7 @@ def import_images(
     allow_missing: bool = False,
     answers: Mapping[str, str] | None = None,
     dry_run: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> ImageSummary:
     """`source` is a folder, a zip, one image, or uploaded files with their names.
 

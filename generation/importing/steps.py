@@ -1,6 +1,7 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from generation.importing.entries import Entry
+from generation.progress import Progress
 
 ROWS_TO_A_FILE = 100  # roughly, in time
 
@@ -8,7 +9,7 @@ ROWS_TO_A_FILE = 100  # roughly, in time
 class Steps:
     """One count of progress through an import's files and rows. A dry run makes one pass over them, a commit two."""
 
-    def __init__(self, progress: Callable[[int, int], None], entries: Sequence[Entry], passes: int) -> None:
+    def __init__(self, progress: Progress, entries: Sequence[Entry], passes: int) -> None:
         self._progress, self._done = progress, 0
         self._total = passes * sum(1 + ROWS_TO_A_FILE * bool(entry.source) for entry in entries)
 

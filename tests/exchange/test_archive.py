@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from django.apps import apps
@@ -11,10 +12,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.db import connection
 
+from coding.models import Rating
 from exports.archive.records import KINDS, LEFT_OUT
 from exports.archive.writing import write_archive
 from exports.tables import Disclosure
-from studies import accounts
+from studies import accounts, bulk
 from studies.models import Study
 from tests.exchange.helpers import import_tidy_files, results, unzipped, zipped
 from tests.exchange.rich_study import LONG_AGO, SECRETS, rich_study
@@ -169,6 +171,22 @@ def test_a_changed_file_a_taken_name_and_a_dry_run_restore_nothing(study, archiv
         run("import_study", path)
     assert "dry run" in run("import_study", path, "--name", "copy", "--dry-run")
     assert Study.objects.count() == 1
+
+
+def test_a_dry_run_takes_its_rows_away_by_short_transactions(archive_of, monkeypatch):
+    path = archive_of(rich_study())
+    ratings = Rating.objects.count()
+    monkeypatch.setattr(bulk, "chunks", partial(bulk.chunks, size=20))
+    removed = []
+
+    def watch(execute, sql, *more):
+        result = execute(sql, *more)
+        removed.append(more[-1]["cursor"].rowcount * sql.startswith("DELETE"))
+        return result
+
+    with connection.execute_wrapper(watch):
+        run("import_study", path, "--name", "copy", "--dry-run")
+    assert (max(removed), Rating.objects.count()) == (20, ratings)
 
 
 def test_a_pi_restores_an_archive_that_was_zipped_again_in_a_folder(archive_of, paula, client_of):

@@ -1,4 +1,5 @@
 import io
+import uuid
 from collections import Counter
 
 import pytest
@@ -7,11 +8,13 @@ from lxml import etree
 from PIL import Image as Pillow
 
 from coding.codebooks.files import table_rows
+from coding.models import Rating
 from coding.versions import current_version
+from exports.refi.markup import Guids
 from studies.models import Study
 from tests.exchange.helpers import answers_in, import_tidy_files, results, unzipped, zipped
 from tests.exchange.rich_study import SECRETS, rich_study
-from tests.factories import make_image, make_study, picture, run
+from tests.factories import make_image, make_rating, make_study, picture, run
 from tropescope.moving.importing import move_in
 from tropescope.moving.mapping import Mapping
 from tropescope.moving.translation import Translation
@@ -83,6 +86,24 @@ def test_the_university_study_has_the_same_results_after_the_round_trip(universi
     run("create_study", "back")
     run("import_ratings", "back", exported("tidy", tmp_path / "p.qdpx", "--names"))
     assert results("back", "visual_quality") == results("tidy", "visual_quality")
+
+
+def test_markup_in_names_and_notes_stays_text_and_unrated_images_stay_unrated(study, ada, tmp_path):
+    names = ["a", "b <&>\"'", "c", "d"]
+    for image in [make_image(study, name, content=False) for name in names][1::2]:
+        make_rating(ada, image, {"puzzle": "yes"})
+    Rating.objects.update(note="</Description> & \x01")
+    root = etree.fromstring(unzipped(exported("audit", tmp_path / "p.qdpx", "--notes"))["project.qde"])
+    notes = {
+        source.get("name"): source.findtext("{*}PictureSelection/{*}Description")
+        for source in root.iter("{*}PictureSource")
+    }
+    assert notes == dict(zip(names, [None, "</Description> & \ufffd"] * 2, strict=True))
+
+
+def test_guids_are_name_based_uuids_so_that_they_never_change(study):
+    namespace = uuid.uuid5(uuid.NAMESPACE_URL, f"audit {study.created_at.isoformat()}")
+    assert all(Guids(study).of("é", n) == str(uuid.uuid5(namespace, f"('é', {n})")) for n in range(100))
 
 
 def test_a_codebook_comes_back_word_for_word(tmp_path):

@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 
 import openpyxl
+import pyreadstat
 import pytest
 from django.core.management import CommandError
 from hypothesis import HealthCheck, example, given, settings
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from exports import writing
-from exports.formats import TABLE_FORMATS, workbook, write_table
+from exports.formats import TABLE_FORMATS, spss, workbook, write_table
 from exports.tables import TABLES
 from exports.variables import SCORES, DataTable, Variable, flag
+from studies.errors import UserError
 from studies.jobs.running import work_on
 from studies.tables import read_table
 from tests.exchange.helpers import answers_in
@@ -89,6 +91,33 @@ def test_a_workbook_holds_no_formula_and_continues_on_further_sheets(rich, tmp_p
     run("export", "rich", "--output", tmp_path / "r.csv")
     read = [[(row["image"], row["value"]) for row in read_table(file)] for file in (path, tmp_path / "r.csv")]
     assert read[0] == read[1]
+
+
+def test_a_workbook_that_fills_its_last_sheet_gets_no_empty_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 3)
+    write_table(DataTable("t", VARIABLES[:1], ([name] for name in "abcd")), "xlsx", path := tmp_path / "t.xlsx")
+    sheets = openpyxl.load_workbook(path).worksheets[:-1]
+    assert [[name for (name,) in sheet.values] for sheet in sheets] == [["image", "a", "b"], ["image", "c", "d"]]
+    assert (sheets[1]["A1"].font.b, sheets[1].freeze_panes) == (True, "A2")
+
+
+@pytest.mark.parametrize("format", ["xlsx", "sav"])
+def test_a_text_that_the_format_cannot_hold_is_refused(tmp_path, format):
+    with pytest.raises(UserError, match=r"image.* 32,767 .* Export as CSV"):
+        write_table(DataTable("t", VARIABLES[:1], iter([["a" * 32_768]])), format, path := tmp_path / "t")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_sav_written_in_parts_has_every_row_whichever_part_holds_the_longest_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(spss, "PART_ROWS", 2)
+    texts = ["", "short", "é" * 400, "a" * 255, "b" * 256, "late", "c"]
+    variables = [Variable("text", "", values={"late": "Labelled"}), Variable("at", "", "time"), flag("flag", "")]
+    rows = ([text, "2025-11-23T14:30:05+00:00", "yes"] for text in texts)
+    write_table(DataTable("t", variables, rows), "sav", path := tmp_path / "t.sav")
+    data, about = pyreadstat.read_sav(path, output_format="dict")
+    assert (list(data["text"]), about.number_rows) == (texts, len(texts))
+    assert {(str(at), flag) for at, flag in zip(data["at"], data["flag"], strict=True)} == {("2025-11-23 14:30:05", 1)}
+    assert about.variable_value_labels["text"] == {"late": "Labelled"}
 
 
 def test_parquet_has_types_and_descriptions(rich, tmp_path):

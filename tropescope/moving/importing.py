@@ -1,6 +1,6 @@
 """Imports what a translation holds. Every part is checked before the first is saved."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from django.db import transaction
@@ -11,6 +11,7 @@ from coding.importing.ratings import check_ratings
 from coding.models import Code
 from generation.importing import import_images
 from generation.models import CONTROL
+from generation.progress import Progress, unwatched
 from generation.prompts.importing import import_prompts
 from generation.rounds import describe_round
 from studies.audit import Actor
@@ -28,8 +29,6 @@ from tropescope.moving.translation import Translation
 ONE_TRANSACTION_ANSWERS = 100_000
 ONE_TRANSACTION_PICTURES = 100
 
-Progress = Callable[[int, int], None]
-
 
 def move_in(
     translation: Translation,
@@ -37,7 +36,7 @@ def move_in(
     pictures: Pictures = None,
     *,
     dry_run: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Summary:
     study, codes = translation.study, list(translation.answers.new.values())
     translation.problems.raise_if_any()
