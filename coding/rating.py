@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from coding import codec
 from coding.assigning.handout import cover, release
 from coding.assigning.queues import locked_workload
-from coding.models import Assignment, Batch, Code, Proposal, Rating, Workload
+from coding.models import Assignment, Batch, Code, Exposure, Proposal, Rating, Workload
 from coding.tasks import Task, task_for, under_version
 from studies import audit
 from studies.errors import UserError
+from studies.prepared import by_id, prepared
 from studies.text import listed, quoted
 
 State = Assignment.State
 TEXT_LIMIT = 5000
+PROGRESS_FIELDS = ("state", "number", "revision", "independent_revision")
 
 
 class Conflict(UserError):
@@ -39,8 +42,7 @@ def save_rating(
 
     `version_number` is the codebook version that the coder read, in case a newer one has been published since.
     """
-    workload = locked_workload(assignment.member_id)
-    assignment.refresh_from_db(fields=["state", "revision", "independent_revision", "number", "code_keys"])
+    workload = _lock_and_reread(assignment)
     task = task_for(assignment)
     if assignment.state == State.SKIPPED:
         raise Conflict("You skipped this image, so it takes no answers.", task)
@@ -77,8 +79,7 @@ def save_rating(
 @transaction.atomic
 def skip(assignment: Assignment) -> None:
     """The image goes to someone else, and never returns to this coder in any batch."""
-    workload = locked_workload(assignment.member_id)
-    assignment.refresh_from_db(fields=["state", "revision", "independent_revision", "number"])
+    workload = _lock_and_reread(assignment)
     if assignment.state == State.RATED:
         raise Conflict("You have already saved answers for this image, so it cannot be skipped.", task_for(assignment))
     if assignment.state == State.SKIPPED:
@@ -104,6 +105,15 @@ def check_answers(codes: list[Code], answers: Mapping[str, str]) -> None:
             raise UserError(f"The answer to {key} must be {listed(allowed, 'or')}, not {quoted(value)}.")
 
 
+def _lock_and_reread(assignment: Assignment) -> Workload:
+    """Another tab, or the PI, may have changed the assignment since the request first read it."""
+    workload = locked_workload(assignment.member_id)
+    stored = by_id(Assignment, assignment.pk)
+    for field in (*PROGRESS_FIELDS, "code_keys"):
+        setattr(assignment, field, getattr(stored, field))
+    return workload
+
+
 def _tidy(text: str, what: str) -> str:
     text = text.replace("\r\n", "\n").replace("\x00", "").strip()
     if len(text) > TEXT_LIMIT:
@@ -117,7 +127,7 @@ def _refuse_second_answer(task: Task) -> None:
     if assignment.batch.kind == Batch.Kind.RETEST:
         return
     asked = {(code.key, code.meaning) for code in task.codes if code.key not in task.answers}
-    for each in Assignment.objects.filter(image=assignment.image_id, member=assignment.member_id):
+    for each in _assignments(assignment.member_id, assignment.image_id):
         if each == assignment or each.state not in (State.OPEN, State.RATED) or each.batch.kind == Batch.Kind.RETEST:
             continue
         other = task_for(each)
@@ -126,9 +136,19 @@ def _refuse_second_answer(task: Task) -> None:
             raise UserError("You have been given this image in another part of the study, and only that answer counts.")
 
 
+@prepared
+def _assignments(member_id: int, image_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(member=member_id, image=image_id)
+
+
+@prepared
+def _exposures(member_id: int, image_id: int) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(member=member_id, image=image_id)
+
+
 def _add_revision(task: Task, answers: Mapping[str, str], note: str) -> Rating:
     assignment = task.assignment
-    seen = assignment.member.exposures.filter(image=assignment.image_id).exists()
+    seen = _exposures(assignment.member_id, assignment.image_id)
     if not seen and assignment.independent_revision == assignment.revision:
         assignment.independent_revision += 1
     assignment.revision += 1
@@ -142,5 +162,5 @@ def _finish(assignment: Assignment, state: str, workload: Workload) -> None:
         workload.finished += 1
         assignment.number = workload.finished
     assignment.state = state
-    assignment.save(update_fields=["state", "number", "revision", "independent_revision"])
+    assignment.save(update_fields=PROGRESS_FIELDS)
     workload.save()

@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from coding import codec
 from coding.assigning.queues import queue_of, workload_of
-from coding.models import Assignment, Code, CodebookVersion, Rating
+from coding.models import Assignment, Batch, Code, CodebookVersion, Rating
 from coding.versions import version_to_ask
 from studies import access
 from studies.errors import UserError
-from studies.models import Member
+from studies.models import Member, Study
+from studies.prepared import by_id, prepared
 
 PRELOADED = 4
 
@@ -86,10 +88,16 @@ def under_version(task: Task, number: int) -> Task:
 
 def waiting_tasks(member: Member) -> list[Task]:
     version = version_to_ask(member.study)
-    assignments = list(queue_of(member).select_related("batch")[: 1 + PRELOADED])
+    assignments = _head_of_queue(member.pk)
+    batches = {key: by_id(Batch, key) for key in {assignment.batch_id for assignment in assignments}}
     for assignment in assignments:
-        assignment.member = member  # saves fetching it again
+        assignment.member, assignment.batch = member, batches[assignment.batch_id]
     return [Task(assignment, version) for assignment in assignments]
+
+
+@prepared
+def _head_of_queue(member_id: int) -> QuerySet[Assignment]:
+    return queue_of(member_id)[: 1 + PRELOADED]
 
 
 def progress(member: Member) -> dict[str, int]:
@@ -111,12 +119,20 @@ def require_consent(member: Member) -> None:
         raise ConsentNeeded(member)
 
 
-def own_assignment(request: HttpRequest, assignment_id: object, *, also_released: bool = False) -> Assignment:
+def own_assignment(request: HttpRequest, assignment_id: UUID, *, also_released: bool = False) -> Assignment:
     """Anyone else's assignment is a 404, for a PI too."""
-    mine = Assignment.objects.filter(member__user=access.account(request), member__left_at=None)
-    assignment = get_object_or_404(mine.select_related("member__study", "batch"), pk=assignment_id)
+    if not (found := _own(access.account(request).pk, assignment_id)):
+        raise Http404
+    assignment = found[0]
+    assignment.member, assignment.batch = by_id(Member, assignment.member_id), by_id(Batch, assignment.batch_id)
+    assignment.member.study = by_id(Study, assignment.member.study_id)
     access.remember(request, assignment.member)
     require_consent(assignment.member)
     if assignment.state == Assignment.State.RELEASED and not also_released:
         raise Http404
     return assignment
+
+
+@prepared
+def _own(user_id: int, assignment_id: UUID) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(pk=assignment_id, member__user=user_id, member__left_at=None)

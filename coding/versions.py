@@ -1,8 +1,11 @@
 from datetime import datetime
 from functools import lru_cache
 
+from django.db.models import QuerySet
+
 from coding.models import CodebookVersion
 from studies.models import Study
+from studies.prepared import prepared
 
 
 def current_version(study: Study) -> CodebookVersion:
@@ -11,8 +14,13 @@ def current_version(study: Study) -> CodebookVersion:
 
 def version_to_ask(study: Study) -> CodebookVersion:
     """The current version, with its codes already loaded. Requests share it, so it must not be changed."""
-    published = CodebookVersion.objects.filter(study_id=study.pk, published_at__isnull=False)
-    return _loaded(*published.order_by("-number").values_list("id", "published_at")[0])
+    [newest] = _newest_published(study.pk)
+    return _loaded(newest.pk, newest.published_at)
+
+
+@prepared
+def _newest_published(study_id: int) -> QuerySet[CodebookVersion]:
+    return CodebookVersion.objects.filter(study=study_id, published_at__isnull=False).order_by("-number")[:1]
 
 
 @lru_cache(maxsize=64)

@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.views.decorators.cache import never_cache
 
-from studies.models import Member, User
+from studies.models import Member, Study, User
+from studies.prepared import by_id, prepared
 
 View = Callable[..., HttpResponseBase]
 Marked = TypeVar("Marked")
@@ -30,12 +31,19 @@ def account(request: HttpRequest) -> User:
 
 
 def membership(request: HttpRequest, slug: str, *, pi: bool = False) -> Member:
-    members = Member.objects.select_related("study")
-    member = get_object_or_404(members, study__slug=slug, user=account(request), left_at=None)
+    if not (found := _memberships(account(request).pk, slug)):
+        raise Http404
+    member = found[0]
+    member.study = by_id(Study, member.study_id)
     remember(request, member)
     if pi and not member.is_pi:
         raise PermissionDenied("Only a PI of this study can open this page.")
     return member
+
+
+@prepared
+def _memberships(user_id: int, slug: str) -> QuerySet[Member]:
+    return Member.objects.filter(study__slug=slug, user=user_id, left_at=None)
 
 
 def remember(request: HttpRequest, member: Member) -> None:

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -17,6 +18,7 @@ from django.utils import timezone
 from studies import audit
 from studies.errors import UserError
 from studies.models import ApiToken, Invitation, Member, User
+from studies.prepared import prepared
 from studies.signals import first_account_created
 from studies.text import quoted
 
@@ -140,7 +142,12 @@ def create_token(user: User, actor: User | None, label: str = "") -> str:
 
 
 def user_for_token(secret: str) -> User | None:
-    return User.objects.filter(tokens__digest=digest_of(secret), is_active=True).first()
+    return next(iter(_holders(digest_of(secret))), None)
+
+
+@prepared
+def _holders(token_digest: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__digest=token_digest, is_active=True)
 
 
 def site_address() -> str:

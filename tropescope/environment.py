@@ -54,9 +54,11 @@ def database(folder: Path) -> dict[str, Any]:
     else:
         # WAL lets coders read during a write. IMMEDIATE makes writers queue: without it, a transaction that reads
         # and then writes fails at once when another has written. FULL makes "Saved" survive a power cut.
-        # secure_delete overwrites what a coder has had erased.
+        # secure_delete overwrites what a coder has had erased. Mapping the file spares a large study a system call
+        # for each page that it reads.
+        pragmas = ["journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", f"mmap_size={256 * 1024**2}"]
         config["OPTIONS"] = {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;",
+            "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
         }

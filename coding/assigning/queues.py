@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from coding.assigning.allocation import Offer
 from coding.models import Assignment, Batch, Workload
 from studies.models import Member, Study
+from studies.prepared import by_id, prepared
 
 # Room between neighbours, so that later work can be mixed in without moving anything.
 GAP = 2**20
@@ -19,12 +20,22 @@ def queue_of(member: Member | int) -> QuerySet[Assignment]:
 
 
 def workload_of(member: Member) -> Workload:
-    return Workload.objects.filter(member=member).first() or Workload(member=member)
+    try:
+        return by_id(Workload, member.pk)
+    except Workload.DoesNotExist:
+        return Workload(member=member)
 
 
 def locked_workload(member_id: int) -> Workload:
     """Every change to a member's assignments takes this lock first, so on PostgreSQL too they happen one by one."""
-    return Workload.objects.select_for_update().get_or_create(member_id=member_id)[0]
+    while not (found := _lock_workload(member_id)):
+        Workload.objects.get_or_create(member_id=member_id)
+    return found[0]
+
+
+@prepared
+def _lock_workload(member_id: int) -> QuerySet[Workload]:
+    return Workload.objects.select_for_update().filter(member=member_id)
 
 
 def recount(member_ids: Iterable[int]) -> None:

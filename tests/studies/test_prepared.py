@@ -1,0 +1,34 @@
+import uuid
+
+import pytest
+
+from coding.models import Assignment, Batch
+from studies.models import Study
+from studies.prepared import by_id, prepared
+from tests.factories import hand_out, make_images
+
+
+def test_a_query_is_built_once_and_takes_new_arguments_each_time(db):
+    first, second = Study.objects.create(slug="a", title="100%"), Study.objects.create(slug="b", title="it's")
+    built = []
+
+    @prepared
+    def find(title, slug):
+        built.append(title)
+        return Study.objects.filter(slug=slug, simulated=False, title=title)
+
+    assert [find("100%", "a"), find("it's", "b"), find("100%", "b")] == [[first], [second], []]
+    assert len(built) == 1
+
+
+def test_rows_come_back_as_the_orm_gives_them(study, ada):
+    make_images(study, 1)
+    hand_out(study, 1)
+
+    for model in (Assignment, Batch, Study):
+        expected = model.objects.first()
+        found = by_id(model, expected.pk)
+        for field in model._meta.concrete_fields:
+            assert getattr(found, field.attname) == getattr(expected, field.attname), field
+    with pytest.raises(Assignment.DoesNotExist):
+        by_id(Assignment, uuid.uuid4())
