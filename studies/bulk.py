@@ -44,10 +44,20 @@ def chunks(items: Iterable[Item], size: int = CHUNK_ROWS) -> Iterator[list[Item]
         yield chunk
 
 
+def paced(steps: Iterable[Item]) -> Iterator[Item]:
+    """For a loop of short transactions. It pauses now and then, so that a waiting coder gets the write lock."""
+    paused_at = time.monotonic()
+    for step in steps:
+        yield step
+        if time.monotonic() - paused_at > PAUSE_AFTER_SECONDS and not connection.in_atomic_block:
+            time.sleep(PAUSE_SECONDS)
+            paused_at = time.monotonic()
+
+
 class Writer:
     def __init__(self, record: BulkWrite) -> None:
         self.record = record
-        self._beat_at = self._paused_at = time.monotonic()
+        self._beat_at = time.monotonic()
 
     def keep_alive(self) -> None:
         """Call this often during slow work that writes nothing, or another write may take this one for dead."""
@@ -56,16 +66,13 @@ class Writer:
 
     def insert(self, model: type[Row], rows: Iterable[Row]) -> None:
         """Add hidden rows, and set their ids. A model that is not `Staged` must cascade from one that is."""
-        for chunk in chunks(rows):
+        for chunk in paced(chunks(rows)):
             for row in chunk:
                 if isinstance(row, Staged):
                     row.bulk_write_id = self.record.pk
             with transaction.atomic():
                 self._beat()
                 model._base_manager.bulk_create(chunk)
-            if time.monotonic() - self._paused_at > PAUSE_AFTER_SECONDS:
-                time.sleep(PAUSE_SECONDS)
-                self._paused_at = time.monotonic()
 
     @contextmanager
     def publishing(self, actor: audit.Actor, **details: Any) -> Iterator[None]:
@@ -117,11 +124,9 @@ def _discard(records: models.QuerySet[BulkWrite]) -> None:
         if not records.filter(pk=record.pk, published=False).update(abandoned=True):
             continue
         for model in _staged_models_dependents_first():
-            rows = model.including_staged.filter(bulk_write=record)
-            while keys := list(rows.values_list("pk", flat=True)[: CHUNK_ROWS // 4]):
+            staged = list(model.including_staged.filter(bulk_write=record).values_list("pk", flat=True))
+            for keys in paced(chunks(staged, CHUNK_ROWS // 4)):
                 model.including_staged.filter(pk__in=keys).delete()
-                if not connection.in_atomic_block and len(keys) == CHUNK_ROWS // 4:
-                    time.sleep(PAUSE_SECONDS / 2)
         BulkWrite.objects.filter(pk=record.pk).delete()
 
 

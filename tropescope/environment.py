@@ -54,9 +54,10 @@ def database(folder: Path) -> dict[str, Any]:
     else:
         # WAL lets coders read during a write. IMMEDIATE makes writers queue: without it, a transaction that reads
         # and then writes fails at once when another has written. FULL makes "Saved" survive a power cut.
-        # secure_delete overwrites what a coder has had erased. Mapping the file spares a large study a system call
-        # for each page that it reads.
-        pragmas = ["journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", f"mmap_size={256 * 1024**2}"]
+        # secure_delete overwrites what a coder has had erased.
+        pragmas = ["journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"]
+        # With the default 2 MB, a large study's indexes are read, and a large change's pages written, many times over.
+        pragmas += [f"mmap_size={256 * 1024**2}", f"cache_size=-{96 * 1024}"]
         config["OPTIONS"] = {
             "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
             "transaction_mode": "IMMEDIATE",

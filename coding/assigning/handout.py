@@ -20,8 +20,8 @@ class Handout:
     """Offers on their way into the database: first `stage` or `save` the new rows, then `finish` in a transaction."""
 
     def __init__(self, offers: Sequence[Offer], rng: random.Random) -> None:
-        self._offers = offers
-        self._positions = queues.place(offers, rng)
+        # By image, since a large hand-out is much faster when it fills the indexes in their order.
+        self._placed = sorted(zip(offers, queues.place(offers, rng), strict=True), key=lambda each: each[0].image)
         released = Assignment.objects.filter(batch__in={offer.batch.pk for offer in offers}, state=State.RELEASED)
         if len(offers) < 500:
             released = released.filter(image__in={offer.image for offer in offers})
@@ -44,14 +44,14 @@ class Handout:
         groups = [self._new, *(Q(pk__in=[row.pk for row in chunk]) for chunk in chunks(self._reopened, 500))]
         for group in groups if recheck else []:
             _outdated(Assignment.objects.filter(group, state=State.OPEN)).update(state=State.RELEASED)
-        for offer in self._offers:
+        for offer, _ in self._placed:
             if offer.batch.kind == Kind.CALIBRATION:
                 theirs = Assignment.objects.filter(member=offer.member, image=offer.image, state=State.OPEN)
                 if theirs.filter(batch=offer.batch).exists():
                     theirs.filter(batch__kind=Kind.MAIN).update(state=State.RELEASED)
 
     def _new_rows(self) -> Iterator[Assignment]:
-        for (batch, image, member, keys), position in zip(self._offers, self._positions, strict=True):
+        for (batch, image, member, keys), position in self._placed:
             row = Assignment(batch_id=batch.pk, image_id=image, member_id=member, position=position, code_keys=keys)
             if earlier := self._released.get((batch.pk, image, member)):
                 row.pk = earlier

@@ -73,4 +73,5 @@ def _room(member: int, count: int, calibration: bool) -> range:
     if first is None or last is None:
         return range(count * GAP)
     # After the first, which may be on the coder's screen; and a little past the last, or it would always stay last.
-    return range(first + 1, max(last + (last - first) // 8, first + count * 64) + 1)
+    # That little is capped, or each hand-out would stretch the range further, until it outgrew its column.
+    return range(first + 1, max(last + min((last - first) // 8, GAP), first + count * 64) + 1)
