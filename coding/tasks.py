@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from django.urls import reverse
 
+import coding.assigning.handing_on  # noqa: F401  workers look for an app's jobs in this module
 from coding import codec
 from coding.assigning.queues import queue_of, workload_of
 from coding.models import Assignment, Batch, Code, CodebookVersion, Rating

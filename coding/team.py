@@ -6,12 +6,11 @@ from axes.models import AccessAttempt
 from django.db import transaction
 from django.utils import timezone
 
-from coding.assigning.changes import hand_on_open_work
-from coding.assigning.handout import cover
+from coding.assigning.handing_on import hand_on
+from coding.assigning.handout import Gap, release
 from coding.assigning.queues import locked_workload
 from coding.models import Assignment, Comment, Dissent, Rating
 from studies import audit, members
-from studies.bulk import chunks
 from studies.jobs.control import forget
 from studies.models import Member
 
@@ -26,7 +25,7 @@ def update_member(
     member.takes_assignments, member.may_adjudicate = takes_assignments, may_adjudicate
     member.save(update_fields=["role", "groups", "takes_assignments", "may_adjudicate"])
     if not takes_assignments:
-        hand_on_open_work(member)
+        hand_on(member.study, actor, release(member.assignments.all()))
     rights = {"role": role, "codes": takes_assignments, "adjudicates": may_adjudicate}
     audit.record(member.study, actor, "member.changed", subject=member, **rights)
 
@@ -39,14 +38,14 @@ def leave(member: Member, actor: Member, *, erase_identity: bool = False, erase_
     if member.left_at is None:
         member.left_at, member.consented_at = timezone.now(), None
         member.save(update_fields=["left_at", "consented_at"])
-        hand_on_open_work(member)
+        hand_on(member.study, actor, release(member.assignments.all()))
         audit.record(member.study, actor, "member.withdrew" if actor == member else "member.removed", subject=member)
     if erase_ratings or erase_identity:
         _erase_own_words(member)
         for job in member.study.jobs.filter(lane="short").exclude(finished_at=None):
             forget(job)  # previews and exports wait there for a day
     if erase_ratings:
-        _erase_ratings(member)
+        hand_on(member.study, actor, _erase_ratings(member))
         audit.record(member.study, actor, "ratings.erased", subject=member)
     if erase_identity:
         _erase_identity(member)
@@ -61,15 +60,16 @@ def _erase_own_words(member: Member) -> None:
     member.proposals.all().delete()
 
 
-def _erase_ratings(member: Member) -> None:
+def _erase_ratings(member: Member) -> list[Gap]:
     rated = member.assignments.filter(state=Assignment.State.RATED)
-    rows = list(rated.values_list("id", "batch", "image"))
-    for chunk in chunks(rows, 500):
-        Assignment.objects.filter(pk__in=[row[0] for row in chunk]).delete()
+    gaps = list(rated.values_list("batch", "image"))
+    Rating.objects.filter(assignment__member=member).delete()
+    # delete() would fetch each row to look for what points to it, and only the ratings did.
+    rated._raw_delete(rated.db)
     Dissent.objects.filter(author=member).delete()
     member.ratings_erased = True
     member.save(update_fields=["ratings_erased"])
-    cover(member.study, (row[1:] for row in rows))
+    return gaps
 
 
 def _erase_identity(member: Member) -> None:

@@ -25,6 +25,3 @@ urlpatterns: list[URLPattern] = [
     path("refusals/", rounds.refusals, name="refusals"),
     path("refusals/outcomes.csv", rounds.download_outcomes, name="download_outcomes"),
 ]
-
-# Under /api/v1/studies/<slug>/
-api_urlpatterns: list[URLPattern] = []

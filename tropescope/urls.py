@@ -3,7 +3,6 @@ from typing import Any
 from django.urls import include, path
 
 import coding.urls
-import generation.urls
 import metrics.urls
 import studies.urls
 import tropescope.api.urls
@@ -24,7 +23,7 @@ in_study: list[Any] = [
 api: list[Any] = [
     *coding.urls.api_urlpatterns,
     *tropescope.api.urls.api_urlpatterns,
-    path("studies/<slug:slug>/", include([*generation.urls.api_urlpatterns, *metrics.urls.api_urlpatterns])),
+    path("studies/<slug:slug>/", include(metrics.urls.api_urlpatterns)),
 ]
 
 urlpatterns = [

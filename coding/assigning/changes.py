@@ -50,11 +50,6 @@ def rebalance(study: Study, actor: audit.Actor) -> int:
         return len(moves)
 
 
-def hand_on_open_work(member: Member) -> None:
-    """For a member who has just stopped taking assignments, in the same transaction."""
-    cover(member.study, release(member.assignments.all()))
-
-
 @transaction.atomic
 def close_batch(batch: Batch, actor: audit.Actor) -> int:
     """Take back what is open and stop looking for coders. Ratings stay. Assigning it again reopens it."""

@@ -14,6 +14,7 @@ from studies.bulk import Writer, chunks
 from studies.models import Study
 
 State, Kind = Assignment.State, Batch.Kind
+Gap = tuple[int, int]  # the ids of a batch, and of an image that has lost a coder in it
 
 
 class Handout:
@@ -60,8 +61,8 @@ class Handout:
                 yield row
 
 
-def release(assignments: QuerySet[Assignment]) -> list[tuple[int, int]]:
-    """Take back those that are open. Returns their (batch, image) ids, for `cover`. Call it in a transaction."""
+def release(assignments: QuerySet[Assignment]) -> list[Gap]:
+    """Take back those that are open. Returns the gaps that this leaves, for `cover`. Call it in a transaction."""
     waiting = assignments.filter(state=State.OPEN)
     rows = list(waiting.values_list("batch", "image", "member"))
     waiting.update(state=State.RELEASED)
@@ -69,28 +70,25 @@ def release(assignments: QuerySet[Assignment]) -> list[tuple[int, int]]:
     return [(batch, image) for batch, image, _ in rows]
 
 
-def cover(study: Study, gaps: Iterable[tuple[int, int]]) -> int:
-    """Give these (batch, image) gaps to whoever may take them, and say how many were. Call it in a transaction."""
+def cover(study: Study, gaps: Iterable[Gap]) -> None:
+    """Give these gaps to whoever may take them. Call it in a transaction, with some hundreds at most."""
     by_image: dict[int, set[int]] = defaultdict(set)
     for batch_id, image in gaps:
         by_image[image].add(batch_id)
     # Main batches share their coders, so a gap in one is a gap in each that holds the image.
-    batches = list(study.batches.exclude(coders_per_image=None))
     main = {batch.pk for batch in study.batches.filter(kind=Kind.MAIN)}
     load = Counter(dict(Workload.objects.filter(member__study=study).values_list("member", "remaining")))
-    rng, given = random.Random(), Counter[int]()
-    for images in chunks(by_image, 400):
-        for batch in batches:
-            related = main if batch.kind == Kind.MAIN else {batch.pk}
-            if wanted := [image for image in images if by_image[image] & related]:
-                coverage = Coverage(study, wanted)
-                offers = list(allocate(coverage, batch, coverage.scope(batch), load, rng))
-                handout = Handout(offers, rng)
-                handout.save()
-                handout.finish()
-                given.update(offer.member for offer in offers)
+    rng, given = random.Random(), set[int]()
+    for batch in study.batches.exclude(coders_per_image=None):
+        related = main if batch.kind == Kind.MAIN else {batch.pk}
+        if wanted := [image for image, batch_ids in by_image.items() if batch_ids & related]:
+            coverage = Coverage(study, wanted)
+            offers = list(allocate(coverage, batch, coverage.scope(batch), load, rng))
+            handout = Handout(offers, rng)
+            handout.save()
+            handout.finish()
+            given.update(offer.member for offer in offers)
     queues.recount(given)
-    return given.total()
 
 
 def _outdated(new: QuerySet[Assignment]) -> QuerySet[Assignment]:

@@ -101,7 +101,7 @@ def member_page(request: HttpRequest, member: Member, member_id: int) -> HttpRes
         messages.success(request, f"Saved the changes to {person.name}.")
         return redirect("coding:team", member.study.slug) if person != member or person.is_pi else redirect("home")
     elif _done(leave_form, lambda data: _leave(person, member, data)):
-        messages.success(request, f"{person.name} is no longer in the study. Their open images went to others.")
+        messages.success(request, f"{person.name} is no longer in the study. Their open images go to others.")
         return redirect("coding:team", member.study.slug) if person != member else redirect("home")
     return render(request, "coding/member.html", context)
 

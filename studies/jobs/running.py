@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models.functions import Now
 
-from studies import audit
+from studies import audit, faults
 from studies.errors import UserError
 from studies.jobs import control
 from studies.jobs.models import Job, Shift
@@ -38,10 +38,10 @@ def work_on(job_id: int, on_progress: Callable[[int, int], None] = lambda done, 
         pass
     except UserError as error:
         state, message = State.STOPPED, str(error)
-
     except Exception as error:  # a fault in one job must neither end the worker nor leave the job running for ever
         logger.exception("Job %s met an unexpected fault.", job_id)
-        state, message = State.STOPPED, f"An unexpected fault ({type(error).__name__}). The log has the details."
+        unexpected = f"An unexpected fault ({type(error).__name__}). The log has the details."
+        state, message = State.STOPPED, faults.explain(error) or unexpected
     finally:
         _leave(work, state, message, result)
 

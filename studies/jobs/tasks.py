@@ -12,9 +12,7 @@ from studies.uploads import IMPORT_JOB, find_upload
 @register(IMPORT_JOB)
 def import_upload(work: Work) -> dict[str, Any]:
     """Previews or commits a large upload."""
-    member, arguments = work.actor, work.arguments
-    if member is None or member.left_at or not member.is_pi:
-        raise UserError("The person who uploaded these files is no longer a PI of the study.")
+    member, arguments = work.pi, work.arguments
     upload = find_upload(member, arguments["page"], arguments["upload"])
     if upload is None:
         raise UserError("The uploaded files have expired, or this worker does not share the server's data folder.")

@@ -14,7 +14,7 @@ from studies.models import Member
 
 @pi_view
 def job_list(request: HttpRequest, member: Member) -> HttpResponse:
-    page = Paginator(member.study.jobs.defer("result"), 50).get_page(request.GET.get("page"))
+    page = Paginator(member.study.jobs.defer("arguments", "result"), 50).get_page(request.GET.get("page"))
     return render(request, "jobs/list.html", {"page": page, "active": any(job.is_active for job in page)})
 
 

@@ -14,8 +14,10 @@ from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection
 from django.db.models.functions import Now
 
+from studies.errors import UserError
 from studies.jobs import control, queues
 from studies.jobs.models import Job, Shift
+from studies.models import Member
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +38,13 @@ class Work:
         self._dismissed = False
         self._status = self._reported = (self.job.done, self.job.total, "")
         self._beat_at = time.monotonic()
+
+    @property
+    def pi(self) -> Member:
+        """Who started the job, for work that only a PI may have done."""
+        if self.actor is None or self.actor.left_at or not self.actor.is_pi:
+            raise UserError("The person who started this job is no longer a PI of the study.")
+        return self.actor
 
     def progress(self, done: int, total: int) -> None:
         """Cheap enough to call for every row. Raises `Interrupted` once the job should stop."""

@@ -1,8 +1,12 @@
 from django.apps import apps
 
-from coding.models import Rating
+from coding import team
+from coding.assigning import handing_on, queues
+from coding.assigning.handout import cover, release
+from coding.models import Assignment, Rating
+from studies.jobs.running import work_on
 from studies.models import User
-from tests.factories import make_member, make_study, waiting
+from tests.factories import code, hand_out, make_images, make_member, make_study, waiting
 
 WITHDRAW = {"leave": "", "understood": "on"}
 
@@ -21,6 +25,41 @@ def test_withdrawing_hands_open_images_on_and_keeps_the_answers(world, client_of
     assert Rating.objects.count() == ratings
     assert client.get("/studies/audit/coding/").status_code == 404
     assert client.get(f"/api/v1/assignments/{world.rated_assignment.pk}/").status_code == 404
+
+
+def test_many_images_are_handed_on_by_a_job_that_can_run_twice(study, ada, monkeypatch):
+    monkeypatch.setattr(handing_on, "GAPS_AT_ONCE", 3)
+    images = make_images(study, 12)
+    hand_out(study, 1)
+    for assignment in waiting(ada)[:5]:
+        code(assignment)
+    kim = make_member(study, "kim")
+
+    team.leave(ada, ada, erase_ratings=True)
+    assert waiting(ada) == waiting(kim) == []
+    for _ in range(2):
+        study.jobs.update(state="waiting")
+        for job in study.jobs.all():
+            work_on(job.pk)
+        assert {job.state for job in study.jobs.all()} == {"done"}
+        assert sorted(each.image_id for each in waiting(kim)) == [image.pk for image in images]
+        assert queues.workload_of(kim).remaining == 12
+
+
+def test_handing_on_again_and_again_does_not_stretch_a_queue_without_bound(study, ada):
+    make_images(study, 40)
+    hand_out(study, 1)
+    for _ in range(30):
+        middle = Assignment.objects.filter(pk__in=[each.pk for each in waiting(ada)[1:-1]])
+        cover(study, release(middle))
+    assert len(waiting(ada)) == 40
+    assert waiting(ada)[-1].position <= (40 + 30) * queues.GAP
+
+
+def test_only_ratings_point_to_an_assignment():
+    """Erasure deletes assignments without Django's cascade."""
+    pointing = [field for field in Assignment._meta.get_fields(include_hidden=True) if field.auto_created]
+    assert [field.related_model for field in pointing] == [Rating]
 
 
 def test_erasing_an_identity_leaves_no_trace_of_it_and_keeps_the_answers(world, client_of):
