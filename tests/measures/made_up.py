@@ -9,7 +9,8 @@ from PIL import Image as Pillow
 from coding.assigning.batches import Plan, assign
 from metrics.measures import scoring, store
 from metrics.measures.models import Description, Detection, Embedding
-from tests.factories import make_image, make_member, make_rating, make_study
+from tests.factories import make_image, make_member, make_study
+from tests.metrics.studies import rate_many
 
 DIMENSIONS = 12
 CODEBOOK = """code,name,kind,values,scale,definition
@@ -88,6 +89,7 @@ class World:
         return int(np.clip(np.round(3 + 4 * self.vectors[image.name] @ WARMTH), 1, 5))
 
     def rate(self, images, batch="main"):
+        ratings = []
         for image in images:
             answers = {
                 "wheelchair": "yes" if self.has_wheelchair(image) else "no",
@@ -96,8 +98,8 @@ class World:
                 "perceived_gender": "female" if image.name[-1] in "02" else "male",
                 "looks_disabled": "yes" if "blind" in image.name else "no",
             }
-            for coder in self.coders:
-                make_rating(coder, image, answers, batch=batch)
+            ratings += [(coder, image, answers) for coder in self.coders]
+        rate_many(self.study, ratings, name=batch)
 
     def draw(self, size, name="sample", seed=1):
         assign(self.study, None, Plan(2, name, sample=size, seed=seed))

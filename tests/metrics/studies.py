@@ -4,7 +4,8 @@ import json
 
 from django.utils import timezone
 
-from coding.models import Decision
+from coding import codec
+from coding.models import Assignment, Batch, Decision, Rating
 from coding.versions import current_version
 from studies.models import Member
 from tests.factories import make_image, make_rating, make_study, run
@@ -32,8 +33,35 @@ def coder(study, name, groups=()):
 
 def rate(member, image, letters, kind="main", batch=None, independent=True, **others):
     """`letters` answers the scale's three codes: y, n, ? for not sure, or - for no answer."""
-    given = {key: LETTERS[letter] for key, letter in zip(SCALE, letters, strict=True) if letter != "-"}
-    return make_rating(member, image, given | others, kind, batch, independent)
+    return make_rating(member, image, _spelled_out(letters) | others, kind, batch, independent)
+
+
+def _spelled_out(letters):
+    return {key: LETTERS[letter] for key, letter in zip(SCALE, letters, strict=True) if letter != "-"}
+
+
+def rate_many(study, ratings, kind="main", name=None):
+    """As `make_rating` for each (member, image, answers), in a few queries."""
+    batch = Batch.objects.get_or_create(study=study, name=name or kind, defaults={"kind": kind})[0]
+    stored, version = (
+        {(each.member_id, each.image_id): each for each in batch.assignments.all()},
+        current_version(study),
+    )
+    rows = []
+    for member, image, answers in ratings:
+        assignment = stored.get((member.pk, image.pk)) or Assignment(batch=batch, member=member, image=image)
+        assignment.state = "rated"
+        assignment.revision = assignment.independent_revision = revision = assignment.revision + 1
+        rows.append(
+            Rating(assignment=assignment, revision=revision, version=version, answers=codec.pack(version, answers))
+        )
+    Assignment.objects.bulk_create(
+        [row.assignment for row in rows],
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["state", "revision", "independent_revision"],
+    )
+    Rating.objects.bulk_create(rows)
 
 
 def rated_image(study, *letters, **place):
@@ -85,7 +113,7 @@ def fill(study):
         "autism": ["yyy", "yyn", "yny", "nyy", "yyn"],
         "control": ["nnn", "ynn", "nny", "nnn", "yny", "nyn", "nnn"],
     }
-    count = 0
+    count, main, retest = 0, [], []
     for round in ("baseline", "follow-up"):
         for model in ("A", "B", "C"):
             for condition, letters in patterns.items():
@@ -99,8 +127,11 @@ def fill(study):
                             "y?y" if count % 17 == number else letters[(count + (count % 11 == number)) % len(letters)]
                         )
                         others = {"warmth": ["low", "middle", "high"][(count + number // 2) % 3]}
-                        rate(member, image, seen, people_shown="none" if pair == 0 else "one", **others)
+                        people = {"people_shown": "none" if pair == 0 else "one"}
+                        main.append((member, image, _spelled_out(seen) | people | others))
                         if (round, model) == ("baseline", "A"):
-                            rate(member, image, letters[count % len(letters)], kind="retest", **others)
+                            retest.append((member, image, _spelled_out(letters[count % len(letters)]) | others))
+    rate_many(study, main)
+    rate_many(study, retest, "retest")
     decide(image, "white", "yes")
     return study

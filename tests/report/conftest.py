@@ -1,13 +1,3 @@
-import pytest
+from tests.metrics.conftest import full, study
 
-from tests.metrics.studies import fill, small_study
-
-
-@pytest.fixture
-def study(db):
-    return small_study()
-
-
-@pytest.fixture
-def full(study, paula):
-    return fill(study)
+__all__ = ["full", "study"]
