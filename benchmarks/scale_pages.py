@@ -1,4 +1,7 @@
-"""For scale.py: the CPU seconds and queries of each page that a PI can open without choosing a row, as JSON."""
+"""For scale.py: the CPU seconds and queries of each page that a PI can open without choosing a row, as JSON.
+
+TROPESCOPE_DATA=FOLDER python benchmarks/scale_pages.py [WORD ...]    # only pages with one of these in their name
+"""
 
 import json
 import os
@@ -29,6 +32,7 @@ pages["coding:batch"] = reverse("coding:batch", args=[STUDY, study.batches.get()
 pages["coding:image"] = reverse("coding:image", args=[STUDY, study.images.first().pk])
 pages["coding:browse, disagreements"] = pages["coding:browse"] + "?show=disagree"
 pages["coding:pair, chosen"] = pages["coding:pair"] + "?pair=pair-1"
+pages = {name: url for name, url in pages.items() if any(word in name for word in sys.argv[1:] or [""])}
 
 measured = {}
 for name, url in pages.items():

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from coding.answers import assignments_of, load_answers
-from coding.discussion.adjudication import disputes
 from coding.models import Code, Rating
+from coding.versions import current_version
 from generation.models import CONTROL, Generator, Image, Round
 from studies.models import Study
 
@@ -32,16 +32,19 @@ def find_images(study: Study, search: Search) -> list[int]:
     if search.show == "excluded":
         images = images.exclude(excluded_at=None)
     ids = list(images.values_list("id", flat=True))
-    if search.show == "disagree":
-        keys = {image: {code.key for code in codes} for image, codes in disputes(study).items()}
-        return [image for image in ids if image in keys and (search.code is None or search.code.key in keys[image])]
-    if search.code:
-        answers = load_answers(study)
-        values = answers.values[search.code.key, search.code.meaning]
-        # Any coder's Yes; for a code with other values, any answer.
-        chosen = set(answers.image_ids[values >= (1 if search.code.kind == Code.Kind.YES_NO else 0)].tolist())
-        return [image for image in ids if image in chosen]
-    return ids
+    if search.show != "disagree" and not search.code:
+        return ids
+    chosen = set(_coded_as_sought(study, search))
+    return [image for image in ids if image in chosen]
+
+
+def _coded_as_sought(study: Study, search: Search) -> list[int]:
+    answers, code = load_answers(study), search.code
+    if search.show == "disagree" or code is None:
+        return list(answers.disputed([code] if code else current_version(study).active_codes)[0].tolist())
+    # Any coder's Yes; for a code with other values, any answer.
+    least = 1 if code.kind == Code.Kind.YES_NO else 0
+    return list(answers.image_ids[answers.values[code.key, code.meaning] >= least].tolist())
 
 
 def pair_grid(study: Study, pair: str) -> tuple[list[str], list[tuple[str, list[list[Image]]]]]:
@@ -56,5 +59,6 @@ def pair_grid(study: Study, pair: str) -> tuple[list[str], list[tuple[str, list[
 
 
 def find_notes(study: Study, text: str) -> QuerySet[Rating]:
-    current = Rating.objects.filter(assignment__in=assignments_of(study), revision=F("assignment__revision"))
-    return current.exclude(note="").filter(note__icontains=text).order_by("-id")
+    # As a subquery, so that the database starts from the few ratings with a note and not from every assignment.
+    current = assignments_of(study).filter(pk=OuterRef("assignment"), revision=OuterRef("revision"))
+    return Rating.objects.exclude(note="").filter(Exists(current), note__icontains=text).order_by("-id")

@@ -4,7 +4,7 @@ A character is "0" plus the value's index in `Code.categories`, "/" for not sure
 ratings depend on this, so it never changes. It loads about ten times faster than JSON or a row per answer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from coding.models import UNSURE, CodebookVersion
@@ -40,9 +40,8 @@ def unpack(version: CodebookVersion, packed: str) -> dict[str, str]:
     return answers
 
 
-def unpack_many(version: CodebookVersion, packed: Sequence[str]) -> "NDArray[np.int8]":
-    """Shape (ratings, codes of the version): a category's index, `NOT_SURE` or `NO_ANSWER`."""
+def numbers_of(packed: str) -> "NDArray[np.int8]":
+    """For each character, a category's index, `NOT_SURE` or `NO_ANSWER`."""
     import numpy as np
 
-    letters = np.frombuffer("".join(packed).encode("latin-1"), dtype=np.uint8)
-    return (letters.astype(np.int16) - _ZERO).astype(np.int8).reshape(len(packed), len(version.all_codes))
+    return (np.frombuffer(packed.encode("latin-1"), np.uint8) - np.uint8(_ZERO)).view(np.int8)

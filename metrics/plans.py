@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from coding.answers import ratings_of
+from coding.answers import rated_assignments
 from coding.versions import current_version
 from metrics.analysis.comparisons import KINDS
 from metrics.data.selection import Selection
@@ -46,7 +46,7 @@ def record_plan(
     plan = study.analysis_plans.create(
         number=previous.number + 1 if previous else 1,
         codebook_version=codebook.number,
-        ratings_before=ratings_of(study).count(),
+        ratings_before=rated_assignments(study).count(),
         author=author,
         **content,
     )

@@ -18,7 +18,7 @@ from studies.models import Study
 def values_of(data: Dataset, outcome: Outcome) -> Floats:
     """(images,), NaN where an image has no value."""
     if outcome.rule == "sum":
-        return np.sum([_code_values(data, code, category_scores(code)) for code in outcome.codes], axis=0)
+        return np.asarray(sum(_code_values(data, code, category_scores(code)) for code in outcome.codes))
     if outcome.rule == "code":
         (code,) = outcome.codes
         nominal = outcome.category is not None
@@ -51,7 +51,7 @@ def _code_values(data: Dataset, code: Code, scores: Floats) -> Floats:
 def _answers(data: Dataset, code: Code) -> Ints:
     answers = data.answers(code)
     if code.kind == Code.Kind.YES_NO and data.selection.not_sure != "missing":
-        answers[answers == NOT_SURE] = code.categories.index(data.selection.not_sure)
+        return np.where(answers == NOT_SURE, code.categories.index(data.selection.not_sure), answers)
     return answers
 
 

@@ -1,6 +1,6 @@
 """Showing one image's answers side by side, to someone who can no longer be influenced by them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -85,11 +85,22 @@ def by_handle(member: Member, handle: UUID) -> Assignment:
 
 def place(image_id: int) -> bytes:
     """A sort key that is the same for the whole team and every visit, and says nothing about the image."""
-    return salted_hmac("review order", str(image_id)).digest()
+    return _places()(image_id)
 
 
 def shuffled(image_ids: Iterable[int]) -> list[int]:
-    return sorted(image_ids, key=place)
+    return sorted(image_ids, key=_places())
+
+
+def _places() -> Callable[[int], bytes]:
+    keyed = salted_hmac("review order", "")  # Deriving the key costs more than using it.
+
+    def of_image(image_id: int) -> bytes:
+        signer = keyed.copy()
+        signer.update(b"%d" % image_id)
+        return signer.digest()
+
+    return of_image
 
 
 def closed_to(member: Member) -> set[int]:

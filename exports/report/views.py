@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, HttpR
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from coding.answers import ratings_of
+from coding.answers import rated_assignments
 from exports.report import snapshots, tasks
 from exports.report.contents import build_report
 from exports.report.files import CONTENT_TYPES, file_name, report_file
@@ -44,7 +44,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
         "form": form,
         "groups_help": GROUPS_HELP if has_groups else "",
         "plan": current_plan(study),
-        "ratings": ratings_of(study).count(),
+        "has_ratings": rated_assignments(study).exists(),
         "snapshots": study.snapshots.defer("document"),
     }
     return render(request, "report/index.html", context)

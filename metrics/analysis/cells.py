@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from metrics.data.design import ABSENT, Design
+from metrics.data.design import ABSENT, FACTORS, Design
 from metrics.stats import means
-from metrics.stats.arrays import Floats, Ints
+from metrics.stats.arrays import Floats, Ints, distinct_rows
 from metrics.stats.estimate import Estimate
 
 Label = str | None
@@ -46,9 +46,11 @@ class Cell:
 
 def wordings_by_pair(pairs: Ints, wordings: Ints) -> dict[int, set[int]]:
     found: dict[int, set[int]] = {}
-    for pair, wording in set(zip(pairs.tolist(), wordings.tolist(), strict=True)):
-        if ABSENT not in (pair, wording):
-            found.setdefault(pair, set()).add(wording)
+    known = (pairs != ABSENT) & (wordings != ABSENT)
+    pairs, wordings = pairs[known], wordings[known]
+    examples = distinct_rows([pairs, wordings], len(pairs))[0]
+    for pair, wording in zip(pairs[examples].tolist(), wordings[examples].tolist(), strict=True):
+        found.setdefault(pair, set()).add(wording)
     return found
 
 
@@ -65,7 +67,7 @@ def reworded_between_rounds(design: Design) -> set[int]:
     return {pair for found in rounds.values() for two in combinations(found, 2) for pair in worded_differently(*two)}
 
 
-def cells_of(design: Design, values: Floats, factors: tuple[str, ...] = ("round", "model", "condition")) -> list[Cell]:
+def cells_of(design: Design, values: Floats, factors: tuple[str, ...] = FACTORS) -> list[Cell]:
     cells = []
     for labels, images in design.groups(factors).items():
         valued = images[~np.isnan(values[images])]

@@ -2,10 +2,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from coding.answers import Answers, Meaning
 from coding.codec import NO_ANSWER
 from coding.models import Batch, Code
 from generation.models import CONTROL
@@ -13,6 +14,13 @@ from metrics.data.design import ABSENT, FACTORS, Design, positions
 from metrics.data.records import Records
 from metrics.data.selection import Selection
 from metrics.stats.arrays import Ints, Mask, factorize
+from studies.models import Member
+
+
+class _Placed(NamedTuple):
+    answers: Answers
+    coders: list[Member]
+    cells: Ints  # each rating's place in a flat (coders, images) matrix
 
 
 class Dataset:
@@ -28,25 +36,25 @@ class Dataset:
     ) -> None:
         self.records, self.study, self.selection = records, records.study, selection or Selection()
         self._independent, self._kinds = independent, kinds
-        self._stored = records.answers(independent=independent, kinds=kinds)
         self.codebook = records.versions.get(self.selection.version or 0, records.codebook)
         self.design = _selected_design(records, self.selection)
-
-        members = [member for member in records.members if self.selection.takes(member.groups)]
-        member = positions(np.array([m.pk for m in members], np.int64), self._stored.member_ids)
-        image = positions(self.design.image_ids, self._stored.image_ids)
-        self._rows = np.flatnonzero((member != ABSENT) & (image != ABSENT) & self._in_batch_and_version())
-        active, coder = factorize(member[self._rows])
-        self.coders = [members[index] for index in active]
-        self._cells = coder * len(self.design) + image[self._rows]
+        self._matrices: dict[Meaning, Ints] = {}
 
     def varied(self, **changes: Any) -> "Dataset":
         selection = replace(self.selection, **changes)
         return Dataset(self.records, selection, independent=self._independent, kinds=self._kinds)
 
+    def independent(self) -> "Dataset":
+        """The same selection, with the answers that agreement uses."""
+        return Dataset(self.records, self.selection, independent=True, kinds=self._kinds)
+
     @property
     def ratings(self) -> int:
-        return len(self._rows)
+        return len(self._placed.cells)
+
+    @property
+    def coders(self) -> list[Member]:
+        return self._placed.coders
 
     @cached_property
     def coder_names(self) -> list[str]:
@@ -67,34 +75,50 @@ class Dataset:
         return self.codebook.scales
 
     def answers(self, code: Code) -> Ints:
-        """(coders, images): a category's position, `NOT_SURE` or `NO_ANSWER`."""
-        column = self._column(code)
-        given = column != NO_ANSWER  # A coder's recode rating must not blank the rest of their main one.
-        matrix = np.full(len(self.coders) * len(self.design), NO_ANSWER, np.int8)
-        matrix[self._cells[given]] = column[given]
-        return matrix.reshape(len(self.coders), len(self.design))
+        """(coders, images): a category's position, `NOT_SURE` or `NO_ANSWER`. It is shared, so it is read-only."""
+        if (meaning := (code.key, code.meaning)) not in self._matrices:
+            column = self._column(code)
+            given = column != NO_ANSWER  # A coder's recode rating must not blank the rest of their main one.
+            matrix = np.full(len(self.coders) * len(self.design), NO_ANSWER, np.int8)
+            matrix[self._placed.cells[given]] = column[given]
+            matrix.flags.writeable = False
+            self._matrices[meaning] = matrix.reshape(len(self.coders), len(self.design))
+        return self._matrices[meaning]
 
     def answers_to_other_meanings(self, code: Code) -> int:
         return sum(
-            int((values[self._rows] != NO_ANSWER).sum())
-            for (key, meaning), values in self._stored.values.items()
+            int((values != NO_ANSWER).sum())
+            for (key, meaning), values in self._placed.answers.values.items()
             if key == code.key and meaning != code.meaning
         )
 
     def coders_per_image(self) -> Ints:
-        images = len(self.design) or 1
-        return np.bincount(factorize(self._cells)[0] % images, minlength=len(self.design))
+        rated = np.zeros((len(self.coders), len(self.design)), bool)
+        rated.put(self._placed.cells, True)
+        return np.asarray(rated.sum(axis=0))
 
     def _column(self, code: Code) -> Ints:
-        return self._stored.values[code.key, code.meaning][self._rows]
+        return self._placed.answers.values[code.key, code.meaning]
 
-    def _in_batch_and_version(self) -> Mask:
-        kept = np.ones(len(self._stored.image_ids), bool)
+    @cached_property
+    def _placed(self) -> _Placed:
+        """Ratings are read only when something needs them, which the automated measures mostly do not."""
+        stored = self.records.answers(independent=self._independent, kinds=self._kinds)
+        members = [member for member in self.records.members if self.selection.takes(member.groups)]
+        member = positions(np.array([each.pk for each in members], np.int64), stored.member_ids)
+        image = positions(self.design.image_ids, stored.image_ids)
+        kept = (member != ABSENT) & (image != ABSENT) & self._in_batch_and_version(stored)
+        active, coder = factorize(member[kept])
+        cells = coder * len(self.design) + image[kept]
+        return _Placed(stored.subset(kept), [members[index] for index in active], cells)
+
+    def _in_batch_and_version(self, stored: Answers) -> Mask:
+        kept = np.ones(len(stored.image_ids), bool)
         if self.selection.batch:
             ids = [batch.pk for batch in self.records.batches if batch.name == self.selection.batch]
-            kept &= np.isin(self._stored.batch_ids, ids)
+            kept &= np.isin(stored.batch_ids, ids)
         if self.selection.version:
-            kept &= self._stored.version_numbers == self.selection.version
+            kept &= stored.version_numbers == self.selection.version
         return kept
 
 

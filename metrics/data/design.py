@@ -1,24 +1,32 @@
 """Where each image stands in the study's design: its round, model, condition and prompt pair."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from django.db.models.functions import Coalesce
 
+from coding.columns import integer_columns
 from generation.models import CONTROL
-from metrics.stats.arrays import Ints, Mask
+from metrics.stats.arrays import Ints, Mask, factorize
 from studies.models import Study
 
 FACTORS = ("round", "model", "condition")
 ABSENT = -1
+LARGEST_ID_TABLE = 1 << 22
+
+Groups = Mapping[tuple[str | None, ...], Ints]
 
 
 def positions(ids: Ints, wanted: Ints) -> Ints:
     """Where each of `wanted` stands in `ids`, or ABSENT."""
     if not len(ids):
         return np.full(len(wanted), ABSENT)
+    if (span := int(np.ptp(ids)) + 1) <= LARGEST_ID_TABLE:  # A table is many times quicker than searching.
+        table = np.full(span + 2, ABSENT)
+        table[ids - ids.min() + 1] = np.arange(len(ids))
+        return table.take(wanted - ids.min() + 1, mode="clip")
     order = np.argsort(ids)
     found = order[np.minimum(np.searchsorted(ids[order], wanted), len(ids) - 1)]
     return np.where(ids[found] == wanted, found, ABSENT)
@@ -43,7 +51,7 @@ class Factor:
         return self.of_image == (self.labels.index(label) if label in self.labels else len(self.labels))
 
     def used_labels(self) -> list[str]:
-        return [self.labels[number] for number in np.unique(self.of_image) if number != ABSENT]
+        return [self.labels[number] for number in factorize(self.of_image[self.of_image != ABSENT])[0]]
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,7 @@ class Design:
     pair_count: int
     wordings: Ints  # the same number for the same prompt text, or ABSENT if that is unknown
     pairs_by_condition: dict[str, set[int]]  # of all the study's prompts, with or without images
+    _groups: dict[tuple[str, ...], Groups] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.image_ids)
@@ -77,8 +86,13 @@ class Design:
         others = [pairs for name, pairs in self.pairs_by_condition.items() if name not in ("", CONTROL)]
         return set[int]().union(*others) - self.pairs_by_condition.get(condition, set())
 
-    def groups(self, names: Sequence[str] = FACTORS) -> dict[tuple[str | None, ...], Ints]:
+    def groups(self, names: Sequence[str] = FACTORS) -> Groups:
         """The positions of the images in each combination of these factors, in the order of their labels."""
+        if tuple(names) not in self._groups:
+            self._groups[tuple(names)] = self._grouped_by(names)
+        return self._groups[tuple(names)]
+
+    def _grouped_by(self, names: Sequence[str]) -> Groups:
         factors = [self.factors[name] for name in names]
         key = np.zeros(len(self), np.int64)
         for factor in factors:
@@ -110,9 +124,9 @@ class Design:
 def load_design(study: Study) -> Design:
     """Excluded images are left out."""
     links = (Coalesce(column, 0) for column in ("round_id", "model_id", "prompt_id"))
-    rows = study.images.filter(excluded_at=None).values_list("id", *links)
-    table = np.array(list(rows), np.int64).reshape(-1, 4)
-    image_ids, round_ids, model_ids, prompt_ids = table[np.argsort(table[:, 0])].T
+    columns = integer_columns(study.images.filter(excluded_at=None), "id", *links)
+    by_id = np.argsort(columns[0])
+    image_ids, round_ids, model_ids, prompt_ids = (column[by_id] for column in columns)
 
     rounds, models = dict(study.rounds.values_list("id", "name")), dict(study.generators.values_list("id", "name"))
     prompts = list(study.prompts.values_list("id", "condition", "pair", "text"))

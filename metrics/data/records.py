@@ -1,7 +1,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from coding.answers import Answers, Meaning, load_answers, load_decisions
+from coding.answers import Answers, Meaning, Revisions, load_decisions, load_revisions
 from coding.models import Batch, CodebookVersion
 from coding.versions import published_versions
 from metrics.data.design import Design, load_design
@@ -17,7 +17,7 @@ class Records:
     def __init__(self, study: Study, *, pseudonyms: bool = False) -> None:
         self.study = study
         self.pseudonyms = pseudonyms
-        self._answers: dict[tuple[bool, frozenset[str]], Answers] = {}
+        self._revisions: dict[frozenset[str], Revisions] = {}
 
     @cached_property
     def design(self) -> Design:
@@ -57,7 +57,7 @@ class Records:
         return member.pseudonym if self.pseudonyms else member.name
 
     def answers(self, *, independent: bool, kinds: Collection[str] = Batch.RESULT_KINDS) -> Answers:
-        key = (independent, frozenset(kinds))
-        if key not in self._answers:
-            self._answers[key] = load_answers(self.study, independent=independent, kinds=kinds)
-        return self._answers[key]
+        key = frozenset(kinds)
+        if key not in self._revisions:
+            self._revisions[key] = load_revisions(self.study, kinds)
+        return self._revisions[key].independent if independent else self._revisions[key].current

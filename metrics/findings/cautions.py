@@ -15,7 +15,7 @@ _WORDING = {
 
 def agreement_warnings(data: Dataset, outcomes: Iterable[Outcome]) -> list[str]:
     """A scale is judged by its sum, and any other outcome by each of its codes."""
-    independent, asked = Dataset(data.records, data.selection, independent=True), list(outcomes)
+    independent, asked = data.independent(), list(outcomes)
     codes = {code.key: code for outcome in asked if outcome.rule != "sum" for code in outcome.codes}
     verdicts = {
         each.name: scale_question(independent, each.key).guidance.verdict for each in asked if each.rule == "sum"

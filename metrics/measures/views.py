@@ -112,6 +112,8 @@ def _findings(page: Page, choices: MeasureChoices) -> list[Block]:
 
 def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
     found = PAGES[page]
+    if not scorings_of(member.study).exists():
+        return render(request, "measures/results.html", {"page": found})
     choices = MeasureChoices(Records(member.study), found, request.GET)
     offered = [field for field in choices if field.name not in FROM_THE_PLAN and _offers_a_choice(field)]
     context: dict[str, Any] = {"page": found, "choices": choices, "filters": offered}

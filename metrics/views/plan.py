@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
-from coding.answers import ratings_of
+from coding.answers import rated_assignments
 from metrics.analysis.comparisons import KINDS
 from metrics.choices import PLAN_SETTINGS, Choices, SelectionForm, main_outcome
 from metrics.data.records import Records
@@ -60,6 +60,6 @@ def plan(request: HttpRequest, member: Member) -> HttpResponseBase:
     context = {
         "form": form,
         "plans": [(each, plan_terms(records, each)) for each in plans],
-        "ratings": ratings_of(member.study).count(),
+        "ratings": rated_assignments(member.study).count(),
     }
     return render(request, "metrics/plan.html", context)

@@ -110,7 +110,7 @@ def _demographics(data: Dataset, describer: Instrument, answers: Answers) -> Ite
 
 
 def _against_coders(data: Dataset, describer: Instrument, answers: Answers) -> Iterator[Block]:
-    independent, pairs = Dataset(data.records, data.selection, independent=True), data.design.pairs
+    independent, pairs = data.independent(), data.design.pairs
     rows: list[list[Entry]] = []
     for question, given in answers.items():
         if not (code := data.codebook.by_key.get(f"perceived_{question}")):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from coding.models import Code
-from metrics.data.dataset import Dataset
 from metrics.document import numbers
 from metrics.document.blocks import Block, Cell, DotChart, Exhibit, Table, Text, section
 from metrics.document.tables import Column, Entry, table
@@ -60,7 +59,7 @@ VERDICTS = (
 
 def scorer_findings(scores: Scores) -> list[Block]:
     data = scores.data
-    independent, conditions = Dataset(data.records, data.selection, independent=True), conditions_of(data.design)
+    independent, conditions = data.independent(), conditions_of(data.design)
     groups = {"": np.arange(len(data.design))} | (conditions if len(conditions) > 1 else {})
     found = [each for o in scored_outcomes(data.codebook) for each in checking.checks(scores, independent, o, groups)]
     overall, split = [each for each in found if not each.condition], [each for each in found if each.condition]
