@@ -2,21 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Count, F, QuerySet
 from numpy.typing import NDArray
 
 from coding import codec
-from coding.columns import Joined, integers
+from coding.columns import Joined, integers, look_up, uuids
 from coding.models import Assignment, Batch, Code, Decision, Rating
 from coding.versions import published_versions
 from studies.models import BulkWrite, Study
 
 Meaning = tuple[str, int]  # a code's key and the number of its meaning
-
-_CURRENT, _INDEPENDENT = 1, 2  # bits that say what a rating is to its assignment
 
 
 @dataclass(frozen=True)
@@ -63,13 +61,16 @@ def ratings_of(
     study: Study, *, independent: bool = False, kinds: Collection[str] = Batch.RESULT_KINDS
 ) -> QuerySet[Rating]:
     """Each assignment's current rating or, if `independent`, its last from before the coder saw others' answers."""
-    revision = F("assignment__independent_revision" if independent else "assignment__revision")
-    return _every_revision(study, kinds).filter(revision=revision)
+    ratings = Rating.objects.filter(
+        assignment__batch__in=_batch_ids(study, kinds),
+        revision=F("assignment__independent_revision" if independent else "assignment__revision"),
+    )
+    return ratings.exclude(assignment__bulk_write__in=BulkWrite.objects.filter(published=False))
 
 
-def rated_assignments(study: Study) -> QuerySet[Assignment]:
+def rated_assignments(study: Study, kinds: Collection[str] = Batch.RESULT_KINDS) -> QuerySet[Assignment]:
     """One for each of `ratings_of(study)`, and much quicker to count."""
-    return Assignment.objects.filter(batch__in=_batch_ids(study, Batch.RESULT_KINDS), state=Assignment.State.RATED)
+    return Assignment.objects.filter(batch__in=_batch_ids(study, kinds), state=Assignment.State.RATED)
 
 
 def load_answers(study: Study, *, independent: bool = False, kinds: Collection[str] = Batch.RESULT_KINDS) -> Answers:
@@ -79,28 +80,27 @@ def load_answers(study: Study, *, independent: bool = False, kinds: Collection[s
 
 
 def load_revisions(study: Study, kinds: Collection[str] = Batch.RESULT_KINDS) -> Revisions:
-    """Both from one query, since most ratings are both. Excluded images are left out."""
-    current, independent = F("assignment__revision"), F("assignment__independent_revision")
-    if_current = Case(When(revision=current, then=_CURRENT), default=0)
-    if_independent = Case(When(revision=independent, then=_INDEPENDENT), default=0)
-    joined = (
-        _every_revision(study, kinds)
-        .filter(revision__gte=independent)
-        .aggregate(
-            images=Joined("assignment__image"),
-            members=Joined("assignment__member"),
-            batches=Joined("assignment__batch"),
-            versions=Joined("version"),
-            roles=Joined(if_current + if_independent),
-            packed=Joined("answers", separated=False),
-        )
+    """Both at once, since most ratings are both. Excluded images are left out.
+
+    The two tables are read straight through and joined here: the database would look up each random id in an index,
+    which gets slower per row as a study grows. Ratings never change and are read second, so a save in between is
+    simply not seen.
+    """
+    assignments, ratings = _read_assignments(study, kinds), _read_ratings(study)
+    owner, known = look_up(assignments.ids, ratings.assignment_ids)
+    owner, revisions = owner[known], ratings.revisions[known]
+    answers = Answers(
+        assignments.image_ids[owner],
+        assignments.member_ids[owner],
+        assignments.batch_ids[owner],
+        ratings.version_numbers[known],
+        {meaning: column[known] for meaning, column in ratings.values.items()},
     )
-    images, members, batches, version_ids, roles = (
-        integers(joined[name]) for name in ("images", "members", "batches", "versions", "roles")
+    included = ~np.isin(answers.image_ids, list(study.images.exclude(excluded_at=None).values_list("id", flat=True)))
+    return Revisions(
+        answers.subset(included & (revisions == assignments.revisions[owner])),
+        answers.subset(included & (revisions == assignments.independent_revisions[owner])),
     )
-    answers = Answers(images, members, batches, *_unpacked(study, version_ids, joined["packed"] or ""))
-    included = ~np.isin(images, list(study.images.exclude(excluded_at=None).values_list("id", flat=True)))
-    return Revisions(*(answers.subset(included & (roles & bit > 0)) for bit in (_CURRENT, _INDEPENDENT)))
 
 
 def load_decisions(study: Study) -> dict[Meaning, dict[int, str]]:
@@ -120,25 +120,48 @@ def _batch_ids(study: Study, kinds: Collection[str]) -> list[int]:
     return list(study.batches.filter(kind__in=kinds).values_list("id", flat=True))
 
 
-def _every_revision(study: Study, kinds: Collection[str]) -> QuerySet[Rating]:
-    ratings = Rating.objects.filter(assignment__batch__in=_batch_ids(study, kinds))
-    return ratings.exclude(assignment__bulk_write__in=BulkWrite.objects.filter(published=False))
+class _Assignments(NamedTuple):
+    ids: NDArray[np.int64]
+    batch_ids: NDArray[np.int64]
+    member_ids: NDArray[np.int64]
+    image_ids: NDArray[np.int64]
+    revisions: NDArray[np.int64]
+    independent_revisions: NDArray[np.int64]
 
 
-def _unpacked(
-    study: Study, version_ids: NDArray[np.int64], packed: str
-) -> tuple[NDArray[np.int64], dict[Meaning, NDArray[np.int8]]]:
-    """Each rating's version number, and its values. `packed` has the ratings' stored answers end to end."""
-    versions = [(version, version_ids == pk) for pk, version in published_versions(study).items()]
-    numbers, widths = np.zeros((2, len(version_ids)), np.int64)
-    for version, used in versions:
-        numbers[used], widths[used] = version.number, len(version.all_codes)
-    stored, starts = codec.numbers_of(packed), np.cumsum(widths) - widths
-    assert len(stored) == widths.sum(), "A rating does not have one character for each code of its version."
-    values: dict[Meaning, NDArray[np.int8]] = {}
-    for version, used in versions:
-        own_starts = starts[used]
-        for place, code in enumerate(version.all_codes):
-            column = values.setdefault((code.key, code.meaning), np.full(len(used), codec.NO_ANSWER, np.int8))
-            column[used] = stored[own_starts + place]
-    return numbers, values
+def _read_assignments(study: Study, kinds: Collection[str]) -> _Assignments:
+    numbers = {"images": Joined("image"), "current": Joined("revision"), "blind": Joined("independent_revision")}
+    by_coder = rated_assignments(study, kinds).values("batch", "member")
+    groups: list[Any] = list(by_coder.annotate(size=Count("*"), ids=Joined("id", separated=False), **numbers))
+    sizes = [group["size"] for group in groups]
+    return _Assignments(
+        uuids(group["ids"] for group in groups),
+        *(np.array([group[name] for group in groups], np.int64).repeat(sizes) for name in ("batch", "member")),
+        *(integers(group[name] for group in groups) for name in numbers),
+    )
+
+
+class _Ratings(NamedTuple):
+    assignment_ids: NDArray[np.int64]
+    revisions: NDArray[np.int64]
+    version_numbers: NDArray[np.int64]
+    values: dict[Meaning, NDArray[np.int8]]
+
+
+def _read_ratings(study: Study) -> _Ratings:
+    """Every revision in every batch."""
+    versions = published_versions(study)
+    by_version = Rating.objects.filter(version__in=list(versions)).values("version")
+    texts = {"owners": Joined("assignment", separated=False), "packed": Joined("answers", separated=False)}
+    groups: list[Any] = list(by_version.annotate(size=Count("*"), revisions=Joined("revision"), **texts))
+    total, start = sum(group["size"] for group in groups), 0
+    meanings = ((code.key, code.meaning) for version in versions.values() for code in version.all_codes)
+    values = {meaning: np.full(total, codec.NO_ANSWER, np.int8) for meaning in dict.fromkeys(meanings)}
+    numbers = np.zeros(total, np.int64)
+    for group in groups:
+        version, rows = versions[group["version"]], slice(start, start + group["size"])
+        numbers[rows], start = version.number, rows.stop
+        for code, column in zip(version.all_codes, codec.unpack_many(version, [group["packed"]]).T, strict=True):
+            values[code.key, code.meaning][rows] = column
+    owners, revisions = uuids(group["owners"] for group in groups), integers(group["revisions"] for group in groups)
+    return _Ratings(owners, revisions, numbers, values)

@@ -4,7 +4,7 @@ A character is "0" plus the value's index in `Code.categories`, "/" for not sure
 ratings depend on this, so it never changes. It loads about ten times faster than JSON or a row per answer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from coding.models import UNSURE, CodebookVersion
@@ -40,8 +40,9 @@ def unpack(version: CodebookVersion, packed: str) -> dict[str, str]:
     return answers
 
 
-def numbers_of(packed: str) -> "NDArray[np.int8]":
-    """For each character, a category's index, `NOT_SURE` or `NO_ANSWER`."""
+def unpack_many(version: CodebookVersion, packed: Iterable[str]) -> "NDArray[np.int8]":
+    """Shape (ratings, codes of the version): a category's index, `NOT_SURE` or `NO_ANSWER`."""
     import numpy as np
 
-    return (np.frombuffer(packed.encode("latin-1"), np.uint8) - np.uint8(_ZERO)).view(np.int8)
+    letters = np.frombuffer("".join(packed).encode("latin-1"), np.uint8)
+    return (letters - np.uint8(_ZERO)).view(np.int8).reshape(-1, len(version.all_codes))

@@ -1,5 +1,6 @@
 """Whole columns of a large query. The database joins each into one string, several times faster than sending rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,40 @@ class Joined(Aggregate):
     """A column's values, none of which may be null. The aggregates of one query all take its rows in the same order."""
 
     function = "GROUP_CONCAT"
-    template = "%(function)s(CAST(%(expressions)s AS text), '%(separator)s')"
+    template = "%(function)s(%(expressions)s, '%(separator)s')"
     output_field = TextField()
 
     def __init__(self, expression: Any, *, separated: bool = True) -> None:
         super().__init__(expression, separator="," * separated)
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        return self.as_sql(compiler, connection, function="STRING_AGG")
+        return self.as_sql(compiler, connection, template="STRING_AGG((%(expressions)s)::text, '%(separator)s')")
 
 
-def integers(joined: str | None) -> NDArray[np.int64]:
-    return np.fromstring(joined or "", np.int64, sep=",")
+def integers(joined: Iterable[str | None]) -> NDArray[np.int64]:
+    return np.fromstring(",".join(filter(None, joined)), np.int64, sep=",")
+
+
+def uuids(joined: Iterable[str]) -> NDArray[np.int64]:
+    """(rows, 2), from columns that were joined with no separator."""
+    return np.frombuffer(bytes.fromhex("".join(joined).replace("-", "")), np.int64).reshape(-1, 2)
 
 
 def integer_columns(rows: QuerySet[Any], *columns: Any) -> list[NDArray[np.int64]]:
     """An array for each field or expression. The rows are in no particular order."""
     joined = rows.aggregate(**{f"column_{place}": Joined(column) for place, column in enumerate(columns)})
-    return [integers(text) for text in joined.values()]
+    return [integers([text]) for text in joined.values()]
+
+
+def look_up(known: NDArray[np.int64], wanted: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where each of the `wanted` UUIDs stands among the `known` ones, and whether it is there at all."""
+    places = np.zeros(len(wanted), np.intp)
+    if not len(known):
+        return places, places > 0
+    keys, sought = known[:, 1], wanted[:, 1]  # Half of a UUID sorts ten times faster, and almost always is enough.
+    if not np.diff(np.sort(keys)).all():
+        keys, sought = known.view("S16").ravel(), wanted.view("S16").ravel()
+    order, turn = np.argsort(keys), np.argsort(sought)
+    places[turn] = order.take(np.searchsorted(keys[order], sought[turn]), mode="clip")
+    same = known.take(places, axis=0) == wanted
+    return places, same[:, 0] & same[:, 1]

@@ -40,12 +40,17 @@ def combine(data: Dataset, per_coder: Floats | Ints | Mask, answered: Mask) -> F
     """From (coders, images) to (images,). On a yes/no code the median is the majority, and a tie stays 0.5."""
     if data.selection.combine == "majority":
         return median_of_present(np.where(answered, per_coder, np.nan))
-    return ratio((per_coder * answered).sum(axis=0), answered.sum(axis=0))
+    total = (per_coder * answered).sum(axis=0, dtype=np.promote_types(per_coder.dtype, np.int16))
+    return ratio(total, answered.sum(axis=0, dtype=np.int16))
 
 
 def _code_values(data: Dataset, code: Code, scores: Floats) -> Floats:
     answers, decided = _answers(data, code), _decisions(data, code)
-    return np.where(decided >= 0, scores[decided.clip(0)], combine(data, scores[answers.clip(0)], answers >= 0))
+    # A yes or a no is its own score, and bytes add up much faster than floats.
+    per_coder = answers if code.kind == Code.Kind.YES_NO else scores.take(answers, mode="clip")
+    values = combine(data, per_coder, answers >= 0)
+    values[decided >= 0] = scores[decided[decided >= 0]]
+    return values
 
 
 def _answers(data: Dataset, code: Code) -> Ints:

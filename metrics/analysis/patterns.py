@@ -23,7 +23,7 @@ class Cooccurrence:
 
 def cooccurrences(data: Dataset, codes: Sequence[Code], images: Mask) -> list[Cooccurrence]:
     """Worked out for each coder who answered both codes, then combined over an image's coders."""
-    answers = [settled_answers(data, code)[:, images] for code in codes]
+    answers = [settled_answers(data, code).compress(images, axis=1) for code in codes]
     found = []
     for (first, ours), (second, theirs) in combinations(zip(codes, answers, strict=True), 2):
         answered = (ours >= 0) & (theirs >= 0)

@@ -100,7 +100,7 @@ class Agreement:
     def _images_with(self, fewest_answers: int) -> tuple[Jackknife, Floats]:
         """The jackknife over these images, and the (kinds, categories) counts of their answers."""
         kept = self._all_sizes >= fewest_answers
-        counts = self._all_counts if kept.all() else self._all_counts[:, kept]
+        counts = self._all_counts if kept.all() else self._all_counts.compress(kept, axis=1)
         examples, kinds = distinct_rows(counts, counts.shape[1])
         return Jackknife(kinds, self._pairs[kept]), counts[:, examples].T.astype(float)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from metrics.stats.arrays import Floats, Ints, Mask, ratio
 from metrics.stats.estimate import Estimate
-from metrics.stats.jackknife import FEWEST_PAIRS, Jackknife
+from metrics.stats.jackknife import Jackknife
 
 NO_SIDES = "No image’s value is above or below the code’s midpoint, so AUC has nothing to compare."
 ONE_SIDE = "No image’s value is {} the code’s midpoint, so AUC has no {} images to compare."
@@ -16,8 +16,7 @@ def auc(scores: Floats, truth: Floats, pairs: Ints) -> Estimate:
     kept = ~np.isnan(scores) & ~np.isnan(truth)
     ranks, yes, pairs = np.unique(scores[kept], return_inverse=True)[1], truth[kept] == 1, pairs[kept]
     jackknife, own = Jackknife(np.arange(len(ranks)), pairs), np.arange(len(ranks))
-    by_pair = len(np.unique(pairs[pairs >= 0])) >= FEWEST_PAIRS
-    units = np.where(pairs >= 0, len(own) + pairs, own) if by_pair else own
+    units = np.where(pairs >= 0, len(own) + pairs, own) if jackknife.by_pair else own
     nothing = np.zeros_like(ranks)
     wins = jackknife.sums(yes * _below(ranks, ~yes, nothing))
     losses = jackknife.sums(~yes * (yes.sum() - _below(ranks, yes, nothing)))

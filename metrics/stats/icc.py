@@ -14,7 +14,7 @@ def shrout_fleiss(answers: Ints, scores: Floats, pairs: Ints) -> dict[str, Estim
     """`icc_1_1` to `icc_3_k`; nothing unless two or more coders each answered the same two or more images."""
     given = answers >= 0
     rated = given.any(axis=0)
-    table = answers[given.any(axis=1)][:, rated]
+    table = answers[given.any(axis=1)].compress(rated, axis=1)
     if min(table.shape) < 2 or (table < 0).any():
         return {}
     examples, kinds = distinct_rows(table, table.shape[1])

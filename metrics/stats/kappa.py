@@ -34,7 +34,7 @@ class TwoSides:
     def of_groups(cls, first: Ints, second: Ints, categories: int, pairs: Ints) -> Self:
         """Each side is (coders, images). With one coder a side this equals `of_coders`."""
         shared = (first >= 0).any(axis=0) & (second >= 0).any(axis=0)
-        counts = [category_counts(side[:, shared], categories) for side in (first, second)]
+        counts = [category_counts(side.compress(shared, axis=1), categories) for side in (first, second)]
         examples, kinds = distinct_rows(np.concatenate(counts), int(shared.sum()))
         shares = [(side[:, examples] / side[:, examples].sum(axis=0)).T for side in counts]
         return cls(Jackknife(kinds, pairs[shared]), *shares)

@@ -12,4 +12,4 @@ def test_the_stored_form_never_changes(db):
     given = {"a": "yes", "b": "unsure", "c": "100"}
     assert codec.pack(version, given) == "1/\x94."
     assert codec.unpack(version, "1/\x94.") == given
-    assert codec.numbers_of("1/\x94.0100").tolist() == [1, -1, 100, -2, 0, 1, 0, 0]
+    assert codec.unpack_many(version, ["1/\x94.", "0100"]).tolist() == [[1, -1, 100, -2], [0, 1, 0, 0]]

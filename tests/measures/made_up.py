@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from coding.assigning.batches import Plan, assign
+from generation import files
 from metrics.measures import scoring, store
 from metrics.measures.models import Description, Detection, Embedding
 from tests.factories import make_image, make_member, make_study
@@ -67,6 +68,7 @@ class World:
         self.pi, self.coders = make_member(study, "petra", "pi"), [make_member(study, name) for name in ("cleo", "dev")]
         self.encoder, self.texts = make_instrument(study, logit_scale=10), TextEncoder()
         self.rng, self.vectors, self.images = np.random.default_rng(5), {}, []
+        self._first_of_set = {}
         for pair in range(6):
             for model in ("A", "B"):
                 for condition in ("blind", "control"):
@@ -75,7 +77,14 @@ class World:
     def add(self, pair, model, condition, number):
         tags, blind = {"subset": "plain" if pair < 5 else "action"}, condition == "blind"
         name, prompt = f"{model}-{pair}-{condition}-{number}", f"{condition} prompt {pair}"
-        image = make_image(self.study, name, "first", model, condition, f"pair-{pair}", prompt, tags, picture_of(name))
+        if (first := self._first_of_set.get((model, prompt))) is None:
+            image = make_image(
+                self.study, name, "first", model, condition, f"pair-{pair}", prompt, tags, picture_of(name)
+            )
+            self._first_of_set[model, prompt] = image
+        else:  # Looking its place up again would take most of the tests' time.
+            place = {"round": first.round, "model": first.model, "prompt": first.prompt}
+            image = self.study.images.create(name=name, file_name=name, file=files.store(picture_of(name)), **place)
         trope = 1 if self.rng.random() < (0.6 if blind else 0.2) else -1
         spread = self.rng.normal(size=DIMENSIONS) * (0.2 if blind else 0.4)
         self.vectors[name] = vector = unit(spread + 0.6 * trope * WHEELCHAIR + blind * (BLIND - 0.5 * WARMTH))

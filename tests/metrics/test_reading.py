@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from coding import codec
 from coding.answers import load_answers, load_revisions, rated_assignments, ratings_of
+from coding.columns import look_up
 from coding.models import Assignment, Code
 from coding.versions import current_version
 from metrics.data.design import ABSENT, LARGEST_ID_TABLE, positions
@@ -22,7 +23,7 @@ def letters(answers, keys=SCALE):
     return sorted("".join(map(LETTERS.get, row)) for row in zip(*columns, strict=True))
 
 
-def test_one_query_gives_the_current_and_the_independent_revisions(study):
+def test_one_reading_gives_the_current_and_the_independent_revisions(study):
     image = rated_image(study, "nnn", "y?n")
     rate(coder(study, "ada"), image, "nny")
     for answers in ("nyy", "yyy"):
@@ -70,6 +71,15 @@ def test_coders_dispute_a_code_if_they_differ_or_are_all_unsure(study):
 def test_ids_are_found_whether_they_lie_close_together_or_far_apart(largest):
     wanted = np.array([0, 4, 5, 6, 7, largest, largest + 1, largest + 50])
     assert positions(np.array([7, largest, 5]), wanted).tolist() == [ABSENT, ABSENT, 2, ABSENT, 0, 1, ABSENT, ABSENT]
+
+
+@pytest.mark.parametrize("second_half", [8, 2], ids=["distinct halves", "a shared half"])
+def test_a_uuid_is_found_only_if_all_of_it_matches(second_half):
+    places, found = look_up(
+        np.array([[1, 2], [0, 0], [3, second_half]]), np.array([[3, second_half], [9, 2], [1, 2], [0, 0], [9, 9]])
+    )
+    assert found.tolist() == [True, False, True, True, False]
+    assert places[found].tolist() == [2, 0, 1]
 
 
 @pytest.mark.parametrize(
