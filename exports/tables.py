@@ -24,6 +24,9 @@ from exports.variables import (
     value_variable,
 )
 from generation.importing.entries import COLUMNS as MANIFEST_COLUMNS
+from generation.models import IMAGE_FACTS
+from generation.prompts.listing import tags_and_rows
+from generation.prompts.rules import PROMPT_COLUMNS
 from metrics.measures.export import SCORE_COLUMNS, score_rows
 from metrics.values import image_values
 from studies import audit
@@ -158,7 +161,7 @@ def _wide_ratings(study: Study, disclosure: Disclosure) -> Contents:
 def _wide_rows(study: Study, disclosure: Disclosure, codes: list[Code], kept: list[bool]) -> Iterator[list[object]]:
     unpack, batches, members = unpacker(published_versions(study)), study.batches.in_bulk(), study.members.in_bulk()
     meanings = [(code.key, code.meaning) for code in codes]
-    design = ("round__name", "model__name", "prompt__condition", "prompt__pair")
+    design = [IMAGE_FACTS[name] for name in WIDE_COLUMNS if name in IMAGE_FACTS]
     rows = ratings_of(study, kinds=Batch.Kind.values).values_list(
         *("version", "answers", "note", "revision"),
         *(f"assignment__{name}" for name in ("independent_revision", "member", "batch")),
@@ -176,8 +179,9 @@ def _images(study: Study, disclosure: Disclosure) -> Contents:
     values, codebook = image_values(study), current_version(study)
     described = {code.key: value_variable(code) for code in codebook.all_codes}
     described |= {scale: scale_variable(scale, codes) for scale, codes in codebook.scales.items()}
-    manifest = ("name", "file_name", "round__name", "model__name", "prompt__text", "prompt__condition", "prompt__pair")
-    images = study.images.order_by("name").values_list("id", "exclusion_reason", *manifest, "seed")
+    images = study.images.order_by("name").values_list(
+        "id", "exclusion_reason", "name", "file_name", *IMAGE_FACTS.values()
+    )
     any_excluded = study.images.exclude(excluded_at=None).exists()
     variables = [*(COMMON[name] for name in MANIFEST_COLUMNS), *(described[key] for key in values.columns)]
     variables += [Variable("excluded", "Why the team excluded the image. It then has no values")] * any_excluded
@@ -185,10 +189,8 @@ def _images(study: Study, disclosure: Disclosure) -> Contents:
 
 
 def _prompts(study: Study, disclosure: Disclosure) -> Contents:
-    prompts = list(study.prompts.exclude(text="").order_by("id"))
-    tags = list(dict.fromkeys(name for prompt in prompts for name in prompt.tags))
-    variables = [COMMON[name] for name in ("prompt", "condition", "pair")]
-    rows = ([prompt.text, prompt.condition, prompt.pair, *map(prompt.tags.get, tags)] for prompt in prompts)
+    tags, rows = tags_and_rows(list(study.prompts.exclude(text="").order_by("id")))
+    variables = [COMMON[name] for name in PROMPT_COLUMNS]
     return [*variables, *(Variable(tag, "A tag of the prompt") for tag in tags)], rows
 
 

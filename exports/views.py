@@ -1,12 +1,11 @@
 import io
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django import forms
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from coding.blinding import unblinding
+from exports.scratch import scratch_folder
 from exports.tables import TABLES, Disclosure, build_table, export_table, small_group_warning
 from exports.variables import DICTIONARY_COLUMNS
 from exports.writing import Export, note_exposure, start_export, write_export
@@ -113,7 +112,7 @@ def _deliver(member: Member, export: Export) -> HttpResponseBase:
         return stream_csv(member, export)
     if not export.is_quick(member.study):
         return redirect(start_export(member, export))
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "export")
+    with scratch_folder() as folder:
+        path = folder / "export"
         write_export(member.study, member, export, path)
         return FileResponse(io.BytesIO(path.read_bytes()), as_attachment=True, filename=export.file_name(member.study))

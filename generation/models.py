@@ -4,6 +4,15 @@ from studies.jobs.models import Shift
 from studies.models import Member, Staged, Study
 
 CONTROL = "control"
+# How an image was made: each column of a manifest, and the lookup that leads to it from an image.
+IMAGE_FACTS = {
+    "round": "round__name",
+    "model": "model__name",
+    "prompt": "prompt__text",
+    "condition": "prompt__condition",
+    "pair": "prompt__pair",
+    "seed": "seed",
+}
 
 
 class Round(Staged):

@@ -23,21 +23,12 @@ from exports.refi.codebook import codes_element
 from exports.refi.markup import DECLARATION, ORIGIN, Guids, encoded, origin, utc
 from exports.refi.pictures import picture_of
 from exports.tables import Disclosure, unpacker
-from generation.models import ImageFile
+from generation.models import IMAGE_FACTS, ImageFile
 from generation.progress import Progress
 from studies.bulk import chunks
 from studies.models import Study
 
-FACTS = {
-    "image": "name",
-    "round": "round__name",
-    "model": "model__name",
-    "condition": "prompt__condition",
-    "pair": "prompt__pair",
-    "prompt": "prompt__text",
-    "seed": "seed",
-    "excluded": "exclusion_reason",
-}
+FACTS = {"image": "name", **IMAGE_FACTS, "excluded": "exclusion_reason"}
 VARIABLES = (*FACTS, PLACEHOLDER, SIMULATED)
 
 

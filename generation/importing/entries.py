@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from generation.importing.embedded import Embedded
-from generation.importing.sources import IMAGE_SUFFIXES, SourceFile, Sources, tidy_path
-from generation.models import ImageFile
+from generation.importing.sources import SourceFile, Sources, tidy_path
+from generation.models import IMAGE_FACTS, ImageFile
 from generation.prompts.rules import Conditions, check_lengths
 from studies.errors import Problems, UserError
 from studies.tables import Row, Table
 from studies.text import counted, listed, quoted
 
-COLUMNS = ("image", "file", "round", "model", "prompt", "condition", "pair", "seed")
-FACTS = COLUMNS[2:]
+COLUMNS = ("image", "file", *IMAGE_FACTS)
 # A spreadsheet shows a long number as 1.23457E+15 and saves what it shows.
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 
@@ -30,7 +29,7 @@ class Options:
 class Entry:
     place: str
     name: str
-    facts: dict[str, str]  # those of FACTS that were given
+    facts: dict[str, str]  # those of IMAGE_FACTS that were given
     source: SourceFile | None = None
     file_name: str = ""
     from_manifest: bool = False
@@ -95,20 +94,16 @@ def _read_row(row: Row, sources: Sources, prefix: str, conditions: Conditions) -
     file_name = tidy_path(row["file"]) if row["file"] else ""
     if not (name := row["image"] or file_name):
         raise UserError("the row has neither an image name nor a file.")
-    facts = {column: row[column] for column in FACTS if row[column]}
+    facts = {column: row[column] for column in IMAGE_FACTS if row[column]}
     if "condition" in facts:
         facts["condition"] = conditions.spelling(facts["condition"])
     if ROUNDED_NUMBER.fullmatch(row["seed"]):
         raise UserError(f"the seed {row['seed']} was rounded by a spreadsheet. Format that column as text.")
     check_lengths(facts | {"file": file_name})
     source = sources.find(file_name) if file_name else None
-    if "file" not in row.cells and sources.files and (source := _named_like(name, sources)):
+    if "file" not in row.cells and sources.files and (source := sources.named_like(name)):
         file_name = source.path
     return Entry(row.place, prefix + name, facts, source, file_name, from_manifest=True)
-
-
-def _named_like(image: str, sources: Sources) -> SourceFile | None:
-    return next(filter(None, (sources.find(image + suffix) for suffix in ("", *IMAGE_SUFFIXES))), None)
 
 
 def _merge(first: Entry, again: Entry) -> None:

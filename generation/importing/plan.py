@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,14 +13,15 @@ from generation.importing.prompts import PromptChooser, Question
 from generation.importing.sources import ends_with
 from generation.models import Generator, Prompt, Round
 from generation.prompts.matching import Parts, parts
-from generation.prompts.rules import check_lengths
+from generation.prompts.rules import PROMPT_COLUMNS, check_lengths
 from studies.errors import Problems, UserError
 from studies.models import Study
 from studies.summary import Summary
 from studies.text import counted, listed, quoted
 
 SAMPLE_ROWS = 8
-PROMPT_COLUMNS = ("prompt", "condition", "pair")
+FIELDS = ("file_id", "file_name", "grid", "grid_file_id", "seed", "round", "model", "prompt", "embedded")
+_STATE = attrgetter(*FIELDS)
 
 
 @dataclass
@@ -42,9 +44,10 @@ class Draft:
     model: str | None = None
     prompt: Prompt | None = None
     embedded: dict[str, str] | None = None  # set only when the file is added
+    filled: tuple[str, ...] = ()  # of a stored image, the fields that this import gives it
 
     def state(self) -> tuple[Any, ...]:
-        return self.file_id, self.grid, self.seed, self.round, self.model, id(self.prompt)
+        return _STATE(self)
 
 
 class Plan:
@@ -122,7 +125,8 @@ class Plan:
             self._seen[image_name] = draft
             if draft.id is None:
                 self.new.append(draft)
-            elif draft.state() != before:
+            elif (after := draft.state()) != before:
+                draft.filled = tuple(name for name, old, new in zip(FIELDS, before, after, strict=True) if old != new)
                 self.completed.append(draft)
         if added_file:
             self.with_new_files.append(entry)

@@ -1,5 +1,6 @@
 """Carries out a checked plan: files first, then hidden rows, then one transaction that shows them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -25,10 +26,12 @@ def save(plan: Plan, write: Writer, actor: Actor, steps: Steps) -> None:
     write.insert(RoundModel, _missing_round_models(plan))
     write.insert(Image, _new_images(plan, steps))
 
-    updates = [_as_update(plan, draft) for draft in plan.completed]
+    updates = _updates(plan)
     split = sum(bool(entry.tiles) for entry in plan.with_new_files)
-    with write.publishing(actor, added=len(plan.new), completed=len(updates), grids_split=split):
-        _complete(updates)
+    with write.publishing(actor, added=len(plan.new), completed=len(plan.completed), grids_split=split):
+        with connection.cursor() as cursor:
+            for statement, rows in updates.items():
+                cursor.executemany(statement, rows)
         for chunk in chunks(plan.superseded_prompts, 500):
             # What an earlier manifest knew of a prompt, now that all its images have the whole of it.
             plan.study.prompts.filter(pk__in=chunk, images=None, runs=None, tags={}).delete()
@@ -92,16 +95,21 @@ def _columns(plan: Plan, draft: Draft) -> dict[str, Any]:
     }
 
 
-def _as_update(plan: Plan, draft: Draft) -> list[Any]:
-    *plain, embedded = _columns(plan, draft).values()
-    return [*plain, connection.ops.adapt_json_value(embedded, None) if embedded else None, draft.id]
+def _updates(plan: Plan) -> dict[str, list[list[Any]]]:
+    """Statements with their rows, which complete stored images.
 
-
-def _complete(updates: list[list[Any]]) -> None:
-    """Plain SQL, because `bulk_update` would hold the write lock for minutes on 120,000 rows."""
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"UPDATE {Image._meta.db_table} SET file_id = %s, file_name = %s, grid = %s, grid_file_id = %s, seed = %s,"
-            " round_id = %s, model_id = %s, prompt_id = %s, embedded = COALESCE(%s, embedded) WHERE id = %s",
-            updates,
-        )
+    They run while coders wait, so they are plain SQL and set only what changes: `bulk_update` would take minutes over
+    120,000 rows, and each column that is set has its index rewritten.
+    """
+    by_fields = defaultdict(list)
+    for draft in plan.completed:
+        by_fields[draft.filled].append(draft)
+    updates: dict[str, list[list[Any]]] = defaultdict(list)
+    for names, drafts in by_fields.items():
+        fields = [field for field in Image._meta.concrete_fields if {field.name, field.attname} & set(names)]
+        changes = ", ".join(f"{field.column} = %s" for field in fields)
+        for draft in drafts:
+            columns = _columns(plan, draft)
+            values = (field.get_db_prep_save(columns[field.attname], connection) for field in fields)
+            updates[f"UPDATE {Image._meta.db_table} SET {changes} WHERE id = %s"].append([*values, draft.id])
+    return updates

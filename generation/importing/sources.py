@@ -89,6 +89,10 @@ class Sources(ExitStack):
             raise UserError(f"{quoted(written)} could be {choices}. Give its whole path.")
         return matches[0] if matches else None
 
+    def named_like(self, image: str) -> SourceFile | None:
+        """The file that has the image's name, with or without a picture's suffix."""
+        return next(filter(None, (self.find(image + suffix) for suffix in ("", *IMAGE_SUFFIXES))), None)
+
     @cached_property
     def _by_name(self) -> dict[str, list[SourceFile]]:
         index = defaultdict(list)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from generation.models import Prompt
+from generation.prompts.listing import tags_as_text
 from generation.prompts.matching import Parts, PromptIndex, parts
 from generation.prompts.pairing import pairing_warnings
-from generation.prompts.rules import Conditions, check_lengths
+from generation.prompts.rules import PROMPT_COLUMNS, Conditions, check_lengths
 from generation.prompts.sets import SET_NAMES, PromptDraft, prompt_set
 from studies.audit import Actor
 from studies.bulk import bulk_write
@@ -19,7 +20,6 @@ from studies.summary import Summary
 from studies.tables import Row, Table, read_table
 from studies.text import counted, listed, quoted
 
-COLUMNS = ("prompt", "condition", "pair")
 SAMPLE_ROWS = 8
 
 
@@ -68,8 +68,8 @@ def _conditions(study: Study) -> Conditions:
 def _read_row(row: Row, known: Conditions) -> PromptDraft:
     if not row["prompt"]:
         raise UserError("the prompt is empty.")
-    check_lengths({column: row[column] for column in COLUMNS})
-    tags = {column: value for column, value in row.cells.items() if column and value and column not in COLUMNS}
+    check_lengths({column: row[column] for column in PROMPT_COLUMNS})
+    tags = {column: value for column, value in row.cells.items() if value and column not in PROMPT_COLUMNS}
     return PromptDraft(row["prompt"], known.spelling(row["condition"]), row["pair"], tags)
 
 
@@ -102,10 +102,6 @@ def _add(study: Study, actor: Actor, drafts: Sequence[PromptDraft], *, dry_run: 
         sample=[[one.text, one.condition, one.pair, tags_as_text(one.tags)] for one in drafts[:SAMPLE_ROWS]],
         changes=bool(new or changed),
     )
-
-
-def tags_as_text(tags: dict[str, str], separator: str = "; ") -> str:
-    return separator.join(f"{name}: {value}" for name, value in tags.items())
 
 
 def _match(drafts: Sequence[PromptDraft], index: PromptIndex) -> Iterable[tuple[PromptDraft, Prompt | None]]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from generation.prompts.wording import CONTROL
+from generation.models import CONTROL
 from studies.errors import UserError
+from studies.tables import column_key
 from studies.text import quoted
 
+PROMPT_COLUMNS = ("prompt", "condition", "pair")
 LONGEST = {
     "image": 500,
     "file": 500,
@@ -15,6 +17,7 @@ LONGEST = {
     "condition": 100,
     "pair": 200,
     "seed": 40,
+    "tag": 100,
 }
 
 
@@ -22,6 +25,14 @@ def check_lengths(values: Mapping[str, str]) -> None:
     for name, value in values.items():
         if len(value) > LONGEST[name]:
             raise UserError(f"the {name} {quoted(value, 30)} is longer than {LONGEST[name]:,} characters.")
+
+
+def tag_name(written: str) -> str:
+    """As it is stored. It becomes a column of the prompts table, so it must be fit for a heading."""
+    name = column_key(written)
+    if name in PROMPT_COLUMNS or not name.isprintable() or not 0 < len(name) <= LONGEST["tag"]:
+        raise UserError(f"A tag needs a name of up to {LONGEST['tag']} characters: not prompt, condition or pair.")
+    return name
 
 
 class Conditions:

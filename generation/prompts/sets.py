@@ -7,7 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from generation.prompts.wording import CONTROL, article
+from generation.models import CONTROL
+from generation.prompts.wording import article
 
 SET_NAMES = ("autism", "include-bench")
 

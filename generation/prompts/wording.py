@@ -2,7 +2,7 @@
 
 import re
 
-CONTROL = "control"
+from generation.models import CONTROL
 
 _VOWEL_SOUND = re.compile(r"(?!uni(?![dmn])|us[eu]|ut[io]|eu|one\b|once)[aeiou]|hour|honest|hono|heir|8|1[18]\b", re.I)
 _ADJECTIVES = [

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
@@ -113,13 +113,16 @@ class RefusalRate:
     only_control_declined: int = 0
 
 
+def tally_of(items: QuerySet[Item]) -> Tally:
+    return Tally(**dict(items.exclude(state=State.PLANNED).values_list("state").annotate(Count("id")).order_by()))
+
+
 def progress_of(round: Round) -> list[RunProgress]:
     found = []
     for run in Run.objects.filter(round_model__round=round).select_related("round_model__model", "round_model__round"):
-        counts = run.items.exclude(state=State.PLANNED).values_list("state").annotate(Count("id")).order_by()
         job = jobs_of(run).filter(state__in=Job.ACTIVE).first() or jobs_of(run).first()
         versions = sorted(run.items.exclude(version="").values_list("version", flat=True).distinct())
-        found.append(RunProgress(run, planned_count(run), Tally(**dict(counts)), job, versions))
+        found.append(RunProgress(run, planned_count(run), tally_of(run.items.all()), job, versions))
     return found
 
 
@@ -128,13 +131,10 @@ def shortfalls(study: Study, conditions: Collection[str] = ()) -> list[Shortfall
     found = []
     runs = Run.objects.filter(round_model__round__study=study)
     for run in runs.select_related("round_model__round", "round_model__model"):
-        prompts, finished = run.prompts.all(), run.items.exclude(state=State.PLANNED)
+        prompts, items = run.prompts.all(), run.items.all()
         if conditions:
-            prompts, finished = (
-                prompts.filter(condition__in=conditions),
-                finished.filter(prompt__condition__in=conditions),
-            )
-        tally = Tally(**dict(finished.values_list("state").annotate(Count("id")).order_by()))
+            prompts, items = prompts.filter(condition__in=conditions), items.filter(prompt__condition__in=conditions)
+        tally = tally_of(items)
         planned, used = max(prompts.count() * run.images_per_prompt, tally.finished), run.round_model
         if tally.answered < planned:
             found.append(Shortfall(used.round.name, used.model.name, planned, planned - tally.finished, tally.failed))
@@ -166,16 +166,6 @@ def _percent(part: int, whole: int) -> str:
 
 def finished_items(study: Study) -> QuerySet[Item]:
     return Item.objects.filter(run__round_model__round__study=study).exclude(state=State.PLANNED)
-
-
-def outcome_counts(study: Study) -> list[tuple[str, str, str, str, int]]:
-    """Rows of round, model, condition, outcome and number of requests, for the outcomes that occurred."""
-    return [
-        (rate.round, rate.model, rate.condition, outcome, count)
-        for rate in refusal_rates(study)
-        for outcome, count in asdict(rate.tally).items()
-        if count
-    ]
 
 
 def refusal_rates(study: Study) -> list[RefusalRate]:

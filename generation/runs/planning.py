@@ -13,7 +13,7 @@ from django.utils import timezone
 from generation.models import Item, Prompt, Round, Run
 from generation.prompts.rules import check_lengths
 from generation.providers.base import Recipe
-from generation.runs.protocol import MOST_IMAGES_PER_PROMPT, MOST_SEED, ModelChoice, Protocol
+from generation.runs.protocol import MOST_IMAGES_PER_PROMPT, MOST_REQUESTS, MOST_SEED, ModelChoice, Protocol
 from studies import audit
 from studies.bulk import chunks
 from studies.errors import UserError
@@ -95,8 +95,8 @@ def check_numbers(images_per_prompt: int, seed: int, request_cap: int | None) ->
         raise UserError(f"The images per prompt must be from 1 to {MOST_IMAGES_PER_PROMPT:,}.")
     if not 0 <= seed <= MOST_SEED:
         raise UserError(f"The seed must be from 0 to {MOST_SEED}.")
-    if request_cap is not None and not 1 <= request_cap < 2**31:
-        raise UserError("The cap on requests must be at least 1, and below two billion.")
+    if request_cap is not None and not 1 <= request_cap <= MOST_REQUESTS:
+        raise UserError(f"The cap on requests must be from 1 to {MOST_REQUESTS:,}.")
 
 
 def check_model_names(protocol: Protocol, round: Round | None = None) -> None:

@@ -13,6 +13,7 @@ from generation.models import Prompt, Round, Run
 from studies.text import counted, listed, quoted
 
 MOST_IMAGES_PER_PROMPT = 1000
+MOST_REQUESTS = 2**31 - 1
 MOST_SEED = 2**63 - 1
 
 

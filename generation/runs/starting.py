@@ -12,6 +12,7 @@ from django.urls import reverse
 
 from generation.catalogue import Catalogue, Preset
 from generation.models import Item, Round, Run
+from generation.prompts.listing import prompts_in_use
 from generation.providers import PROVIDERS
 from generation.runs import planning
 from generation.runs.protocol import ModelChoice, Protocol, outline_of_round
@@ -118,7 +119,7 @@ def run_for_command(
         if run := runs.filter(round_model__model__name=model.name).first():
             _update(run, model.preset, images_per_prompt, seed, cap)
             return run
-        prompts, first = list(study.prompts.filter(retired=False).exclude(text="").order_by("id")), runs.first()
+        prompts, first = list(prompts_in_use(study)), runs.first()
         if first:
             prompts = list(outline_of_round(first.round_model.round).prompts)
             images_per_prompt, seed = images_per_prompt or first.images_per_prompt, first.seed if seed is None else seed
@@ -164,7 +165,7 @@ def _take_new_prompts(run: Run) -> int:
     """A rewording belongs to later rounds: here it would be pooled with the prompt that it replaces."""
     if not run.takes_new_prompts:
         return 0
-    current = run.round_model.round.study.prompts.filter(retired=False).exclude(text="").exclude(runs=run)
+    current = prompts_in_use(run.round_model.round.study).exclude(runs=run)
     filled = set(run.prompts.values_list("pair", "condition"))
     new = [prompt for prompt in current if not (prompt.replaces_id and (prompt.pair, prompt.condition) in filled)]
     run.prompts.add(*new)

@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from typing import Any
 
 from django import forms
 from django.conf import settings
@@ -10,21 +9,13 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from generation import files
+from generation.forms import SeveralFilesField, SeveralFilesInput
 from generation.importing import import_images, read_manifest
 from generation.rounds import count_images
 from studies.access import pi_view
 from studies.models import Member
 from studies.summary import Summary
 from studies.uploads import Upload, import_page
-
-
-class SeveralFilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class SeveralFilesField(forms.FileField):
-    def clean(self, data: Any, initial: Any = None) -> list[Any]:
-        return [super(SeveralFilesField, self).clean(file, initial) for file in data or []]
 
 
 class ImportImagesForm(forms.Form):

@@ -8,8 +8,16 @@ from django.utils import timezone
 
 from generation.catalogue import MOST_PRICE, Catalogue, Preset
 from generation.models import CONTROL, Prompt, Round
+from generation.prompts.listing import prompts_in_use
 from generation.runs.choosing import choose_prompts, tag_label
-from generation.runs.protocol import MOST_IMAGES_PER_PROMPT, MOST_SEED, ModelChoice, Protocol, outline_of_round
+from generation.runs.protocol import (
+    MOST_IMAGES_PER_PROMPT,
+    MOST_REQUESTS,
+    MOST_SEED,
+    ModelChoice,
+    Protocol,
+    outline_of_round,
+)
 from generation.runs.starting import obstacle_for_pages
 from studies.models import Study
 from studies.text import counted, quoted
@@ -39,7 +47,7 @@ class PlanForm(forms.Form):
         label="Most requests to each model",
         required=False,
         min_value=1,
-        max_value=10**9,
+        max_value=MOST_REQUESTS,
         help_text="Optional. The model stops at this number, retries included. You can raise it later.",
     )
     seed = forms.IntegerField(
@@ -54,7 +62,7 @@ class PlanForm(forms.Form):
         super().__init__(data)
         self.study, self.catalogue, self.extend = study, catalogue, extend
         self.outline = outline_of_round(earlier) if earlier else None
-        self.pools = {"current": list(study.prompts.filter(retired=False).exclude(text="").order_by("id"))}
+        self.pools = {"current": list(prompts_in_use(study))}
         starts = [("current", f"The study's {counted(len(self.pools['current']), 'prompt')} in use now")]
         if earlier and self.outline:
             self.pools["earlier"] = list(self.outline.prompts)

@@ -11,16 +11,18 @@ from django.views.decorators.http import require_POST
 
 from generation.models import CONTROL, Prompt
 from generation.prompts import editing
-from generation.prompts.importing import COLUMNS, import_prompt_set, import_prompts, read_prompts, tags_as_text
+from generation.prompts.importing import import_prompt_set, import_prompts, read_prompts
+from generation.prompts.listing import prompts_in_use, tags_and_rows, tags_as_text
 from generation.prompts.pairing import pairing_warnings, without_control
-from generation.prompts.rules import LONGEST
+from generation.prompts.rules import LONGEST, PROMPT_COLUMNS, tag_name
 from generation.prompts.sets import SET_NAMES, PromptDraft, prompt_set
 from generation.prompts.wording import suggest_control
 from studies.access import pi_view
+from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
 from studies.models import Member
 from studies.summary import Summary
-from studies.tables import column_key, csv_download
+from studies.tables import csv_download
 from studies.text import counted, quoted
 from studies.uploads import Upload, import_page
 
@@ -55,12 +57,12 @@ class PromptForm(ControlForm):
         tags = {}
         for line in filter(str.strip, self.cleaned_data["tags"].splitlines()):
             name, _, value = line.partition(":")
-            if not (name.strip() and value.strip()) or column_key(name) in COLUMNS:
-                raise forms.ValidationError(
-                    f"{quoted(line)} is not a tag. Write a name, a colon and a value. "
-                    "The name cannot be prompt, condition or pair."
-                )
-            tags[column_key(name)] = value.strip()
+            if not value.strip():
+                raise forms.ValidationError(f"{quoted(line)} is not a tag. Write a name, a colon and a value.")
+            try:
+                tags[tag_name(name)] = value.strip()
+            except UserError as error:
+                raise forms.ValidationError(f"{quoted(line)} is not a tag. {error}") from None
         return tags
 
 
@@ -127,10 +129,8 @@ def import_upload(member: Member, upload: Upload, dry_run: bool) -> Summary:
 
 @pi_view
 def download(request: HttpRequest, member: Member) -> HttpResponseBase:
-    prompts = _by_pair(list(member.study.prompts.filter(retired=False).exclude(text="").order_by("id")))
-    tags = list(dict.fromkeys(name for prompt in prompts for name in prompt.tags))
-    rows = ([one.text, one.condition, one.pair, *map(one.tags.get, tags)] for one in prompts)
-    return csv_download(f"{member.study.slug}-prompts.csv", [*COLUMNS, *tags], rows)
+    tags, rows = tags_and_rows(_by_pair(list(prompts_in_use(member.study))))
+    return csv_download(f"{member.study.slug}-prompts.csv", [*PROMPT_COLUMNS, *tags], rows)
 
 
 @pi_view

@@ -9,7 +9,7 @@ from generation.catalogue import load_catalogue
 from generation.models import Item, Run
 from generation.rounds import describe_round
 from generation.runs import outcomes, starting
-from generation.runs.protocol import differences, outline_of_round
+from generation.runs.protocol import MOST_REQUESTS, differences, outline_of_round
 from studies.access import pi_view
 from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
@@ -29,7 +29,7 @@ class RoundForm(forms.Form):
 
 
 class ResumeForm(forms.Form):
-    request_cap = forms.IntegerField(required=False, min_value=1, max_value=10**9)
+    request_cap = forms.IntegerField(required=False, min_value=1, max_value=MOST_REQUESTS)
 
 
 @pi_view

@@ -65,6 +65,25 @@ def test_a_study_goes_from_creation_to_export(api):
     assert [row.cells for row in read_table(exported)] == [row.cells for row in read_table(streamed)] != []
 
 
+def test_filters_take_any_case_unless_the_study_spells_a_name_in_several(api, study):
+    for name, model, condition in [("a", "Écru XL", "autism"), ("b", "flux", "autism"), ("c", "FLUX", "control")]:
+        make_image(study, name, model=model, condition=condition, content=False)
+
+    def found(**filters):
+        return "".join(image["image"] for image in api.get(f"{STUDY}images/", filters).json()["results"])
+
+    assert [found(model=model) for model in ("écru  xl", "FLUX", "Flux", "other")] == ["a", "c", "bc", ""]
+    assert (found(model="Flux", condition="Autism"), found(image="b"), found(image="B")) == ("b", "b", "")
+    assert api.get(f"{STUDY}prompts/", {"condition": "Control"}).json()["count"] == 1
+
+
+@pytest.mark.parametrize("name", ["Pair", "x" * 101])
+def test_the_page_and_the_api_refuse_the_same_tag_names(api, paula, client_of, name):
+    assert "A tag needs a name" in api.post(f"{STUDY}prompts/", {"prompt": "A", "tags": {name: "b"}}, JSON).text
+    sent = {"text": "A", "condition": "autism", "tags": f"{name}: b"}
+    assert "A tag needs a name" in client_of(paula).post("/studies/audit/prompts/new/", sent).text
+
+
 def test_prompts_are_added_paged_edited_and_removed(api, study):
     ids = [api.post(f"{STUDY}prompts/", {"prompt": f"A person {n}", "pair": "p"}, JSON).json()["id"] for n in range(5)]
     seen, url = [], f"{STUDY}prompts/?page_size=2"

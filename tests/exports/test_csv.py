@@ -1,12 +1,14 @@
 import csv
 import json
+import os
 
 import pytest
 from django.core.management import CommandError
 
 from coding.blinding import record_exposure
+from exports.scratch import scratch_folder
 from studies.models import Study
-from tests.factories import code, hand_out, make_image, make_member, make_study, run, waiting
+from tests.factories import code, hand_out, make_image, make_member, make_rating, make_study, redefine, run, waiting
 
 
 @pytest.fixture
@@ -50,6 +52,21 @@ def test_an_export_gives_another_study_the_same_batches_and_statistics(world, ex
     assert {row["independent"] for row in before} == {"yes", "no"}
     original, copied = (json.loads(run("agreement", slug, "--format", "json")) for slug in ("audit", "copy"))
     assert (copied["codes"], copied["scales"]) == (original["codes"], original["scales"])
+
+
+def test_an_independent_answer_is_not_given_for_a_code_that_has_since_been_redefined(study, paula, ada, export):
+    image = make_image(study, "a", content=False)
+    make_rating(ada, image, {"blue": "yes", "male": "yes"})
+    redefine(paula, "male")
+    make_rating(ada, image, {"blue": "no", "male": "no"}, independent=False)
+    assert {row["code"]: row["independent_value"] for row in export()} == {"blue": "yes", "male": ""}
+
+
+def test_what_a_killed_export_left_is_removed_after_a_day():
+    with scratch_folder() as left:
+        os.utime(left, (0, 0))
+        with scratch_folder() as fresh:
+            assert (left.exists(), fresh.exists()) == (False, True)
 
 
 def test_the_images_table_has_the_manifest_then_a_value_per_code_and_scale(study, ada, ben, export):

@@ -13,7 +13,7 @@ from generation.prompts.sets import PromptDraft
 from generation.providers import base
 from generation.providers.base import Result
 from generation.runs import planning, recording, starting
-from generation.runs.outcomes import outcome_counts, refusal_rates
+from generation.runs.outcomes import refusal_rates
 from generation.runs.protocol import ModelChoice, Protocol
 from studies.errors import UserError
 from studies.jobs import control
@@ -110,7 +110,8 @@ def test_refusals_are_counted_against_the_control_and_never_assigned(study, prom
     autism, control = refusal_rates(study)
     assert (autism.tally.percent_declined, autism.only_prompt_declined, autism.compared) == (50, 2, 2)
     assert (control.tally.percent_declined, control.tally.failed) == (0, 2)
-    assert ("baseline", "stability-core", "autism", "refused", 2) in outcome_counts(study)
+    assert (autism.round, autism.model, autism.condition) == ("baseline", "stability-core", "autism")
+    assert autism.tally.refused == 2
     assert "50.0%" in client_of(paula).get("/studies/audit/refusals/").text
 
     download = b"".join(client_of(paula).get("/studies/audit/refusals/outcomes.csv").streaming_content).decode()
@@ -163,7 +164,7 @@ def test_planning_include_bench_for_17_models_gives_119680_items(study):
         (["--shard", "4/3"], "--shard takes a part"),
         (["--shard", "0/0"], "--shard takes a part"),
         (["--images-per-prompt", "0"], "from 1 to 1,000"),
-        (["--max-requests", "0"], "at least 1"),
+        (["--max-requests", "0"], "cap on requests must be from 1"),
         (["--batch-size", "0"], "at least 1"),
         (["--setting", "steps"], "NAME=VALUE"),
         (["--setting", "seed=1"], "Tropescope sets it"),

@@ -1,13 +1,17 @@
 import hashlib
+import re
 import zipfile
 
 import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from generation import files
 from generation.importing import import_images, read_manifest
 from generation.models import Generator, Image, Prompt, Round
+from studies import audit
 from studies.errors import UserError
 from tests.factories import make_image, picture, run
 
@@ -111,6 +115,20 @@ def test_round_model_prompt_and_file_can_each_be_added_later(study, folder):
     assert study.images.get().file_name == "first.png"
     assert (summary.counts["Images completed"], study.prompts.count()) == (1, 1)
     assert study.rounds.get().round_models.get().model.name == "m"
+
+
+def test_completing_images_writes_only_what_each_lacked_and_all_in_one_transaction(study, monkeypatch):
+    import_images(study, None, manifest=manifest("image,round,seed\na,r,\nb,,7\nc,r,8"))
+    before, later = facts(study), manifest("image,round,seed\na,r,6\nb,r,7\nc,r,8")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(audit, "record", lambda *_, **__: 1 / 0)
+        import_images(study, None, manifest=later)
+    assert facts(study) == before
+    with CaptureQueriesContext(connection) as queries:
+        import_images(study, None, manifest=later)
+    changed = re.findall(r"UPDATE generation_image SET (.*?) WHERE", str(list(queries)))
+    assert changed == ["seed = %s", "round_id = %s"]
+    assert [(round, seed) for _, round, *_, seed in facts(study)] == [("r", "6"), ("r", "7"), ("r", "8")]
 
 
 def test_an_import_never_overwrites(study, folder):

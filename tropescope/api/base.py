@@ -1,8 +1,9 @@
 """What these views share: pages, validation, and the guard for a PI who also codes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import exceptions, pagination, serializers
 from rest_framework.request import Request
@@ -11,6 +12,7 @@ from rest_framework.response import Response
 from coding.blinding import open_assignments
 from studies import audit
 from studies.api import ApiView, PiApiView
+from studies.tables.cells import word_key
 from studies.text import counted
 
 UNBLIND = OpenApiParameter("unblind", bool, description="Needed if you still have images to code. The log records it.")
@@ -65,6 +67,16 @@ def paged(
     page: list[Any] = pages.paginate_queryset(rows, view.request) or []
     before_showing(page)
     return pages.get_paginated_response(item(page, many=True, context=context).data)
+
+
+def matching(rows: QuerySet[Any], words: Mapping[str, str]) -> QuerySet[Any]:
+    """The rows that have each lookup's word, whatever its case or spacing unless the study spells one exactly so."""
+    wanted = {}
+    for lookup, word in words.items():
+        known = set(rows.order_by().values_list(lookup, flat=True).distinct()) - {None}
+        alike = [word] if word in known else [name for name in known if word_key(name) == word_key(word)]
+        wanted[f"{lookup}__in"] = alike
+    return rows.filter(**wanted)
 
 
 class SignedInApiView(ApiView):

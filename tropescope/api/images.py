@@ -9,17 +9,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from generation.models import Image
+from generation.models import IMAGE_FACTS, Image
 from studies.models import Study
-from tropescope.api.base import UNBLIND, FileApiView, PageQuery, StudyApiView, page_of, paged, validated
+from tropescope.api.base import UNBLIND, FileApiView, PageQuery, StudyApiView, matching, page_of, paged, validated
 
-FILTERS = {
-    "image": "name",
-    "round": "round__name",
-    "model": "model__name",
-    "condition": "prompt__condition",
-    "pair": "prompt__pair",
-}
 WHAT = "the images’ details"
 
 
@@ -61,7 +54,10 @@ class ImagesView(StudyApiView):
     def get(self, request: Request, slug: str) -> Response:
         given = validated(ImageQuery, request.query_params)
         self.unblind(WHAT)
-        images = _images(self.member.study).filter(**{FILTERS[name]: given[name] for name in FILTERS if name in given})
+        words = {lookup: given[name] for name, lookup in IMAGE_FACTS.items() if name in given}
+        images = matching(_images(self.member.study), words)
+        if "image" in given:
+            images = images.filter(name=given["image"])
         return paged(self, images, ImageSerializer, slug=slug)
 
 

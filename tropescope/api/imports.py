@@ -1,13 +1,7 @@
 """Uploads. They are answered when the import is done, since a script can wait."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
@@ -15,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from coding.models import NO
+from exports.scratch import on_disk
 from generation.importing import import_images, read_manifest
 from studies.tables.dates import DAY_FIRST, MONTH_FIRST
 from tropescope.api.base import StudyApiView, SummarySerializer, validated
@@ -62,17 +57,6 @@ class SheetUploadSerializer(UploadSerializer):
     replace = serializers.BooleanField(default=False)
 
 
-@contextmanager
-def _on_disk(files: Sequence[UploadedFile]) -> Iterator[list[tuple[str, Path]]]:
-    """Each file's name and path. The name never becomes part of the path."""
-    with TemporaryDirectory(prefix="upload-", dir=settings.DATA_FOLDER) as folder:
-        kept = [(str(file.name), Path(folder, str(index))) for index, file in enumerate(files)]
-        for file, (_, path) in zip(files, kept, strict=True):
-            with path.open("wb") as target:
-                target.writelines(file.chunks())
-        yield kept
-
-
 @extend_schema(tags=["Imports"])
 class ImageImportView(StudyApiView):
     parser_classes = [MultiPartParser]
@@ -83,7 +67,7 @@ class ImageImportView(StudyApiView):
         given: dict[str, Any] = validated(ImageUploadSerializer, request.data)
         file = given.pop("manifest", None)
         manifest = read_manifest(file.read(), file.name) if file else None
-        with _on_disk(given.pop("pictures", [])) as pictures:
+        with on_disk(given.pop("pictures", [])) as pictures:
             summary = import_images(self.member.study, self.member, pictures, manifest=manifest, **given)
         return Response(SummarySerializer(summary).data)
 
@@ -96,7 +80,7 @@ class SheetImportView(StudyApiView):
     def post(self, request: Request, slug: str) -> Response:
         """Sheets in any layout, Label Studio exports and REFI-QDA files. The fields are the flags of `import_sheet`."""
         given = validated(SheetUploadSerializer, request.data)
-        with _on_disk(given["files"]) as files, _on_disk(given.get("pictures", [])) as pictures:
+        with on_disk(given["files"]) as files, on_disk(given.get("pictures", [])) as pictures:
             translation = Translation(self.member.study, files, mapping_from(given))
             refuse_what_fits_nothing(translation)
             summary = move_in(translation, self.member, pictures, dry_run=given["dry_run"])

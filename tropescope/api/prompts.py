@@ -7,11 +7,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from generation.prompts.editing import add_prompt, edit_prompt, remove_prompt
-from generation.prompts.importing import COLUMNS
-from generation.prompts.rules import LONGEST
+from generation.prompts.rules import LONGEST, tag_name
 from generation.prompts.sets import PromptDraft
-from studies.tables import column_key
-from tropescope.api.base import PageQuery, StudyApiView, page_of, paged, validated
+from studies.errors import UserError
+from tropescope.api.base import PageQuery, StudyApiView, matching, page_of, paged, validated
 
 
 class PromptSerializer(serializers.Serializer):
@@ -24,13 +23,10 @@ class PromptSerializer(serializers.Serializer):
     retired = serializers.BooleanField(read_only=True)
 
     def validate_tags(self, tags: dict[str, str]) -> dict[str, str]:
-        """Tags become columns of the prompts table."""
-        named = {column_key(name): value for name, value in tags.items()}
-        if any(name in COLUMNS or not name.isprintable() or not 0 < len(name) <= 100 for name in named):
-            raise serializers.ValidationError(
-                "A tag needs a name of up to 100 characters: not prompt, condition or pair."
-            )
-        return named
+        try:
+            return {tag_name(name): value for name, value in tags.items()}
+        except UserError as error:
+            raise serializers.ValidationError(str(error)) from None
 
 
 class PromptQuery(PageQuery):
@@ -47,8 +43,8 @@ class PromptsView(StudyApiView):
     @extend_schema("list_prompts", [PromptQuery], responses=page_of(PromptSerializer), summary="List prompts")
     def get(self, request: Request, slug: str) -> Response:
         given = validated(PromptQuery, request.query_params)
-        prompts = self.member.study.prompts.filter(**{key: given[key] for key in ("condition", "pair") if key in given})
-        return paged(self, prompts.order_by("id"), PromptSerializer)
+        words = {name: given[name] for name in ("condition", "pair") if name in given}
+        return paged(self, matching(self.member.study.prompts.order_by("id"), words), PromptSerializer)
 
     @extend_schema("add_prompt", request=PromptSerializer, responses={201: PromptSerializer}, summary="Add a prompt")
     def post(self, request: Request, slug: str) -> Response:

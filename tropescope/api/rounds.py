@@ -9,9 +9,10 @@ from rest_framework.response import Response
 
 from generation.catalogue import load_catalogue
 from generation.models import Prompt, Round
+from generation.prompts.listing import prompts_in_use
 from generation.rounds import describe_round
 from generation.runs.outcomes import progress_of
-from generation.runs.protocol import MOST_IMAGES_PER_PROMPT, MOST_SEED, ModelChoice, Protocol
+from generation.runs.protocol import MOST_IMAGES_PER_PROMPT, MOST_REQUESTS, MOST_SEED, ModelChoice, Protocol
 from generation.runs.starting import start_round
 from studies.errors import UserError
 from studies.models import Study
@@ -55,7 +56,9 @@ class NewRoundSerializer(serializers.Serializer):
     prompts = serializers.ListField(child=serializers.IntegerField(), required=False, help_text="Ids. All by default.")
     images_per_prompt = serializers.IntegerField(default=1, min_value=1, max_value=MOST_IMAGES_PER_PROMPT)
     seed = serializers.IntegerField(default=0, min_value=0, max_value=MOST_SEED)
-    request_cap = serializers.IntegerField(required=False, min_value=1, max_value=10**9, help_text="For each model.")
+    request_cap = serializers.IntegerField(
+        required=False, min_value=1, max_value=MOST_REQUESTS, help_text="For each model."
+    )
 
 
 @extend_schema(tags=["Rounds"])
@@ -89,7 +92,7 @@ class RoundView(StudyApiView):
 
 
 def _prompts(study: Study, ids: list[int] | None) -> list[Prompt]:
-    in_use = {prompt.pk: prompt for prompt in study.prompts.filter(retired=False).exclude(text="").order_by("id")}
+    in_use = {prompt.pk: prompt for prompt in prompts_in_use(study)}
     if unknown := set(ids or []) - set(in_use):
         raise UserError(f"The study has no prompt {min(unknown)} in use.")
     return [in_use[pk] for pk in (in_use if ids is None else dict.fromkeys(ids))]

@@ -11,13 +11,14 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from coding.importing.layout import read_yes_no
 from coding.models import Code
+from generation.models import IMAGE_FACTS
 from studies.errors import InputError
 from studies.tables import Row, Table, column_key
 from studies.tables.cells import as_text
 from studies.text import counted, listed, quoted
 from tropescope.moving.guessing import OTHER_NAMES, CodeNames
 from tropescope.moving.incoming import Incoming
-from tropescope.moving.mapping import IGNORE, IMAGE_FACTS, NEW, TICKS, Use
+from tropescope.moving.mapping import IGNORE, NEW, TICKS, Use
 
 BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 MOST_OPTIONS = 30

@@ -6,7 +6,6 @@ from typing import Self
 from studies.tables.cells import word_key
 
 IGNORE, ANSWER, NEW, TICKS = "ignore", "answer", "new", "ticks"
-IMAGE_FACTS = ("round", "model", "prompt", "condition", "pair", "seed")
 IMAGE_ROLES = {
     "image": "The image’s name",
     "file": "The image’s file",

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from generation.importing.sources import IMAGE_SUFFIXES, Sources
+from generation.importing.sources import Sources
 from studies.errors import UserError
 from studies.tables import Table
 from studies.text import counted, quoted
@@ -44,7 +44,6 @@ def with_files_named_like_images(manifest: Table, pictures: Pictures, with_files
 
 def _named_like(image: str, sources: Sources) -> str:
     with suppress(UserError):  # several fit, so none is guessed
-        for suffix in ("", *IMAGE_SUFFIXES):
-            if (file := sources.find(image + suffix)) and file.is_image:
-                return file.path
+        if (file := sources.named_like(image)) and file.is_image:
+            return file.path
     return ""

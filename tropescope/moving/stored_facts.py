@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from generation.models import CONTROL
+from generation.models import CONTROL, IMAGE_FACTS
 from generation.prompts.rules import Conditions
 from studies.models import Study
 from studies.tables.cells import word_key
 from studies.text import quoted
 from tropescope.moving.mapping import Mapping
 
-_FIELDS = {"condition": "prompt__condition", "model": "model__name", "round": "round__name"}
+_FIELDS = {kind: IMAGE_FACTS[kind] for kind in ("condition", "model", "round")}
 
 
 class StoredFacts:

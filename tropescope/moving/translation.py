@@ -10,7 +10,8 @@ from pathlib import Path
 from coding.importing.images import ImageFinder
 from coding.versions import current_version
 from generation.importing.sources import tidy_path
-from generation.models import CONTROL
+from generation.models import CONTROL, IMAGE_FACTS
+from generation.prompts.rules import PROMPT_COLUMNS
 from studies.errors import Problems, UserError
 from studies.models import Study
 from studies.tables import Row, Table
@@ -18,12 +19,11 @@ from studies.tables.cells import whole, word_key
 from studies.text import quoted
 from tropescope.moving.answers import Answers
 from tropescope.moving.guessing import CodeNames
-from tropescope.moving.mapping import EXPORTED_ROLES, IMAGE_FACTS, Mapping
+from tropescope.moving.mapping import EXPORTED_ROLES, Mapping
 from tropescope.moving.sheets import Sheet
 from tropescope.moving.sources import read_source
 from tropescope.moving.stored_facts import StoredFacts
 
-PROMPT_COLUMNS = ("prompt", "condition", "pair")
 RATING_COLUMNS = ("image", "coder", "code", "value", "note", "last_saved_at", "batch", *EXPORTED_ROLES)
 
 

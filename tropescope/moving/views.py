@@ -1,17 +1,15 @@
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from exports.archive.restoring import restore_study
+from exports.scratch import on_disk
+from generation.forms import SeveralFilesField
 from studies.access import account, mark, pi_view, signed_in
 from studies.errors import InputError, UserError
 from studies.forms import errors_on
@@ -23,23 +21,11 @@ from tropescope.moving.mapping_form import describe_form, read_mapping
 from tropescope.moving.translation import Translation
 
 
-class _SeveralInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class _SeveralFiles(forms.FileField):
-    widget = _SeveralInput
-
-    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
-        clean_one = super().clean
-        return [file for each in data or [None] if (file := clean_one(each))]
-
-
 class FilesForm(forms.Form):
-    tables = _SeveralFiles(
+    tables = SeveralFilesField(
         label="Your sheets or exports", help_text="One file or several: CSV, TSV, xlsx, SPSS, JSON, .qdpx or .qdc."
     )
-    pictures = _SeveralFiles(
+    pictures = SeveralFilesField(
         help_text="Optional. The image files that the sheets name, or a zip of them.", required=False
     )
 
@@ -89,12 +75,8 @@ def _restore(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied("Only a PI, or the person who runs this installation, can restore a study.")
     form = ArchiveForm(request.POST, request.FILES) if request.method == "POST" else ArchiveForm()
     if form.is_valid():
-        sent = form.cleaned_data["archive"]
-        with errors_on(form), TemporaryDirectory(prefix="restore-", dir=settings.DATA_FOLDER) as folder:
-            path = Path(folder, "archive")
-            with path.open("wb") as file:
-                file.writelines(sent.chunks())
-            study, summary = restore_study(path, user, name=sent.name, slug=form.cleaned_data["slug"])
+        with errors_on(form), on_disk([form.cleaned_data["archive"]]) as [(name, path)]:
+            study, summary = restore_study(path, user, name=name, slug=form.cleaned_data["slug"])
             messages.success(request, " ".join(["The study is restored, and you are its PI.", *summary.warnings]))
             return redirect(study)
     return render(request, "moving/restore.html", {"form": form})

@@ -8,13 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Count
-
 from generation.catalogue import Preset, check_settings, load_catalogue, with_hardware
 from generation.models import Item, Run
 from generation.prompts.pairing import pairing_warnings
 from generation.providers.local import OFFLOADS, PRECISIONS, resolve_revision
 from generation.runs import starting
+from generation.runs.outcomes import tally_of
 from generation.runs.protocol import ModelChoice
 from generation.terminal import progress_bar
 from studies.commands import StudyCommand
@@ -74,16 +73,17 @@ class Command(StudyCommand):
 
     def _report(self, run: Run, job: Job, shard: list[int]) -> None:
         items = starting.share(run, shard)
-        counts = dict(items.values_list("state").annotate(Count("id")).order_by())
-        for state in Item.State:
-            if state != Item.State.PLANNED or state in counts:
-                self.stdout.write(f"{'Still to do' if state == 'planned' else state.label}: {counts.get(state, 0):,}")
+        tally = tally_of(items)
+        if to_do := items.count() - tally.finished:
+            self.stdout.write(f"Still to do: {to_do:,}")
+        for outcome, count in vars(tally).items():
+            self.stdout.write(f"{outcome.capitalize()}: {count:,}")
         job.refresh_from_db()
         if job.state != Job.State.DONE:
             raise UserError(job.message or "The job was cancelled in the browser. Run the same command to go on.")
         if failed := items.filter(state=Item.State.FAILED).last():
             raise UserError(
-                f"{counted(counts['failed'], 'request')} failed. Run the same command to try again. {failed.reason}"
+                f"{counted(tally.failed, 'request')} failed. Run the same command to try again. {failed.reason}"
             )
 
 
