@@ -5,20 +5,21 @@ from dataclasses import replace
 from functools import partial
 
 from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
-from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Exhibit, Text, section
 from metrics.measures.breakdowns import breakdown_names
 from metrics.measures.computing import unreadable_images
 from metrics.measures.estimating import Estimator
 from metrics.measures.findings import clusters, coverage, embedding, estimates, people, scorers
+from metrics.measures.freshness import changes_since
 from metrics.measures.models import Instrument, Scoring
 from metrics.measures.samples import random_samples
-from metrics.measures.scores import Scores, account_of, changes_since, describers_of, scorings_of, short_names
+from metrics.measures.scores import Scores, account_of, describers_of, scorings_of, short_names
 from metrics.outcomes import outcomes_of
 from studies.text import counted, listed
 
 BREAKDOWNS = ("tag:subset", "model", "round")
+MOST_SCORER_ROWS = 40
 
 
 def measures_section(records: Records) -> list[Block]:
@@ -30,9 +31,9 @@ def measures_section(records: Records) -> list[Block]:
     data = Choices(records, PLAN_SETTINGS).dataset()
     detector = study.instruments.filter(role=Instrument.Role.DETECTOR).last()
     describer = next(iter(describers), None)
-    blocks = section("How they were computed", _method(scorings, describer))
+    blocks = section("How they were computed", _method(records, scorings, describer))
     if departures := data.selection.describe():
-        blocks.append(Text(f"As planned, the results below are computed: {'; '.join(departures)}."))
+        blocks.append(Text(f"The results below follow the plan: {'; '.join(departures)}."))
     names = short_names([each.instrument for each in scorings])
     for scoring in scorings:
         scores = Scores(scoring, data)
@@ -41,17 +42,18 @@ def measures_section(records: Records) -> list[Block]:
     return section("Automated measures", [*blocks, *people.people_findings(data, detector, describer)])
 
 
-def _method(scorings: list[Scoring], describer: Instrument | None) -> Iterator[Block]:
+def _method(records: Records, scorings: list[Scoring], describer: Instrument | None) -> Iterator[Block]:
     yield Text(
         "The measures follow INCLUDE-BENCH (Lichtenberg, Gatt and Masthoff, arXiv 2607.08515), and are exploratory. "
         "Each image was turned upright, converted to sRGB and embedded once for each encoder, as a vector of length 1. "
         "Scores of different encoders were never pooled, and the coding screen showed none."
     )
-    for scoring, changes in zip(scorings, changes_since(scorings, scorings[0].instrument.study), strict=True):
+    for scoring, changes in zip(scorings, changes_since(scorings, records), strict=True):
         instrument = scoring.instrument
         failed = len(unreadable_images([each for each in (instrument, instrument.cropped_by) if each]))
         unread = f" {counted(failed, 'image')} could not be read." if failed else ""
-        yield Text(f"{counted(scoring.details['images'], 'image')} were scored with {account_of(instrument)}.{unread}")
+        images = counted(scoring.details["images"], "image was", "images were")
+        yield Text(f"{images} scored with {account_of(instrument)}.{unread}")
         if changes:
             yield Text(f"These scores are out of date: {listed(changes)} have changed since.", "warning")
     if describer:
@@ -70,15 +72,17 @@ def _of_one_encoder(scores: Scores, describer: Instrument | None) -> Iterator[Bl
     yield from section("Clusters", [*clusters.cluster_findings(scores, describer), *clusters.example_exhibit(scores)])
     if scores.data.ratings:
         yield from (_shortened(block) for block in scorers.scorer_findings(scores))
-        yield from section("Prediction-powered estimates", _estimates(scores, scores.data, by))
+        yield from section("Prediction-powered estimates", _estimates(scores, by))
 
 
 def _shortened(block: Block) -> Block:
-    long = isinstance(block, Exhibit) and block.key == "scorers-by-condition" and len(block.table.rows) > 40
-    return replace(block, supplementary=True) if long and isinstance(block, Exhibit) else block
+    if isinstance(block, Exhibit) and block.key == "scorers-by-condition" and len(block.table.rows) > MOST_SCORER_ROWS:
+        return replace(block, supplementary=True)
+    return block
 
 
-def _estimates(scores: Scores, data: Dataset, by: dict[str, str]) -> Iterator[Block]:
+def _estimates(scores: Scores, by: dict[str, str]) -> Iterator[Block]:
+    data = scores.data
     samples, reasons = random_samples(data.records)
     if not samples:
         yield from estimates.refusal(scores, reasons)

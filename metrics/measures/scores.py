@@ -1,6 +1,5 @@
 """Stored scores and descriptions, lined up with the images of an analysis."""
 
-from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from metrics.data.dataset import Dataset
 from metrics.data.design import ABSENT, Design, positions
 from metrics.measures.models import Instrument, Scoring
-from metrics.measures.scoring import digest_of, subjects_of
 from metrics.measures.store import STORED
-from metrics.measures.texts import Texts, texts_of
+from metrics.measures.texts import Texts
 from metrics.outcomes import Outcome
 from metrics.stats.arrays import Floats, Ints, Mask
 from studies.errors import UserError
@@ -51,18 +49,6 @@ def account_of(instrument: Instrument) -> str:
     details = f"weights {instrument.weights}; {instrument.precision}; {instrument.preprocessing}; {instrument.software}"
     crop = f", on the largest person found by {account_of(instrument.cropped_by)}" if instrument.cropped_by else ""
     return f"{instrument.name} ({details}){crop}"
-
-
-def changes_since(scorings: list[Scoring], study: Study) -> list[list[str]]:
-    """For each scoring, what has changed that would change it."""
-    digest, texts = digest_of(study, subjects_of(study)), asdict(texts_of(study))
-    return [
-        ["the images or prompts"] * (each.images_digest != digest)
-        + ["the images (some are not yet embedded)"]
-        * bool(each.images_digest == digest and each.details.get("waiting"))
-        + ["the texts or codes"] * (each.instrument.reads_text and each.wording != texts)
-        for each in scorings
-    ]
 
 
 class Scores:

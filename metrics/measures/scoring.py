@@ -1,27 +1,25 @@
 """Every measure that needs only stored vectors. No image is opened here."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import timedelta
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from django.db import connection, transaction
 from django.utils import timezone
 
 from generation.models import CONTROL
-from metrics.data.dataset import Dataset
-from metrics.data.design import positions
 from metrics.data.records import Records
 from metrics.measures import store
+from metrics.measures.freshness import Subject, images_digest, probe_targets, subjects_of, targets_digest
 from metrics.measures.models import ImageScores, Instrument, Scoring
 from metrics.measures.passes import files_waiting
-from metrics.measures.texts import AXES, Texts, scored_outcomes, texts_of
+from metrics.measures.texts import AXES, Texts, texts_of
 from metrics.stats import embeddings, probes
 from metrics.stats.arrays import Floats
-from metrics.values import values_of
 from metrics.vision.encoders import Encoder
 from studies import audit
 from studies.bulk import CHUNK_ROWS, PAUSE_AFTER_SECONDS, PAUSE_SECONDS, chunks
@@ -34,34 +32,9 @@ ABANDONED_AFTER = timedelta(hours=1)
 Columns = dict[tuple[str, str], Floats]
 
 
-class Subject(NamedTuple):
-    name: str
-    id: int
-    file: str
-    round: int | None
-    model: int | None
-    prompt: int | None
-
-
-def subjects_of(study: Study) -> list[Subject]:
-    """By name, so that a copy of the study gives the same clusters."""
-    return sorted(map(Subject._make, store.measurable_images(study).values_list(*Subject._fields)))
-
-
-def digest_of(study: Study, subjects: list[Subject]) -> str:
-    """Of everything about the images that a score depends on. It holds no ids, so that it survives an archive."""
-    prompts = {pk: repr(rest) for pk, *rest in study.prompts.values_list("id", "text", "condition")}
-    groups: dict[tuple[int | None, ...], int] = {}
-    digest = hashlib.sha256()
-    for each in subjects:
-        group = groups.setdefault((each.round, each.model, each.prompt), len(groups))
-        digest.update(f"{each.name}\0{each.file}{group}{prompts.get(each.prompt or 0)}".encode())
-    return digest.hexdigest()
-
-
-def needed_texts(study: Study, texts: Texts | None = None) -> list[str]:
+def needed_texts(study: Study) -> list[str]:
     prompts = study.prompts.filter(id__in=store.measurable_images(study).values("prompt")).exclude(text="")
-    return [*(texts or texts_of(study)).everything(), *prompts.values_list("text", flat=True)]
+    return [*texts_of(study).everything(), *prompts.values_list("text", flat=True)]
 
 
 def score(
@@ -74,36 +47,45 @@ def score(
     """`encoder` is called only if a text has no vector yet."""
     study, texts = instrument.study, texts_of(instrument.study)
     everything = subjects_of(study)
-    digest = digest_of(study, everything)
+    digest, targets = images_digest(study, everything), probe_targets(Records(study), everything)
     vectors, present = store.load_vectors(instrument, [each.file for each in everything])
-    subjects = [each for each, has_vector in zip(everything, present, strict=True) if has_vector]
+    subjects = list(compress(everything, present))
     last = instrument.scorings.filter(published=True).last()
-    asked = clusters or (last.details["clusters"] if last else USUAL_CLUSTERS)
-    details: dict[str, Any] = {"images": len(subjects), "clusters": asked, "truncated": []}
-    details["waiting"] = 0 if present.all() else files_waiting(instrument)
+    details: dict[str, Any] = {
+        "images": len(subjects),
+        "clusters": clusters or (last.details["clusters"] if last else USUAL_CLUSTERS),
+        "truncated": [],
+        "waiting": 0 if present.all() else files_waiting(instrument),
+        "targets_digest": targets_digest(everything, targets),
+    }
     columns: Columns = {}
+    if subjects and instrument.logit_scale is not None:
+        prompts = _prompts_of(study, subjects)
+        wanted = [*texts.everything(), *{text for text, _ in prompts if text}]
+        embedded = store.text_vectors(instrument, wanted, encoder, progress)
+        details["truncated"] = embedded.truncated
+        columns |= _alignment(vectors, prompts, texts, embedded)
+        columns |= _by_texts(vectors, texts, embedded, instrument.logit_scale)
     if subjects:
-        if instrument.logit_scale is not None:
-            prompts = {
-                pk: (text, condition) for pk, text, condition in study.prompts.values_list("id", "text", "condition")
-            }
-            asked_for = [prompts.get(each.prompt or 0, ("", "")) for each in subjects]
-            wanted = [*texts.everything(), *{text for text, _ in asked_for if text}]
-            embedded = store.text_vectors(instrument, wanted, encoder, progress)
-            details["truncated"] = embedded.truncated
-            columns |= _alignment(vectors, asked_for, texts, embedded)
-            columns |= _by_texts(vectors, texts, embedded, instrument.logit_scale)
-        for step, measure in enumerate((_diversity, _clusters, _probes)):
-            progress(step, 3)
-            columns |= measure(study, vectors, subjects, details)
+        progress(0, 3)
+        columns |= _diversity(vectors, subjects, details)
+        progress(1, 3)
+        columns |= _clusters(vectors, details)
+        progress(2, 3)
+        columns |= _probes(vectors, subjects, {key: values[present] for key, values in targets.items()})
     scoring = Scoring(instrument=instrument, columns=[list(key) for key in columns], wording=asdict(texts))
     scoring.images_digest, scoring.details = digest, details
     _publish(scoring, actor, subjects, columns, progress)
     return scoring
 
 
+def _prompts_of(study: Study, subjects: list[Subject]) -> list[tuple[str, str]]:
+    """Each image's prompt text and condition."""
+    prompts = {pk: (text, condition) for pk, text, condition in study.prompts.values_list("id", "text", "condition")}
+    return [prompts.get(each.prompt or 0, ("", "")) for each in subjects]
+
+
 def _alignment(vectors: Floats, prompts: list[tuple[str, str]], texts: Texts, embedded: store.TextVectors) -> Columns:
-    """`prompts` has each image's text and condition."""
     columns: Columns = {}
     if distinct := {text: row for row, text in enumerate({text for text, _ in prompts if text})}:
         own = np.array([distinct.get(text, -1) for text, _ in prompts])
@@ -130,7 +112,7 @@ def _by_texts(vectors: Floats, texts: Texts, embedded: store.TextVectors, logit_
     return columns
 
 
-def _diversity(study: Study, vectors: Floats, subjects: list[Subject], details: dict[str, Any]) -> Columns:
+def _diversity(vectors: Floats, subjects: list[Subject], details: dict[str, Any]) -> Columns:
     """Each image carries the score of its prompt, model and round."""
     groups: dict[tuple[int | None, ...], list[int]] = {}
     for row, each in enumerate(subjects):
@@ -148,8 +130,8 @@ def _diversity(study: Study, vectors: Floats, subjects: list[Subject], details: 
     return {("vendi", ""): equal, ("vendi_all_images", ""): whole}
 
 
-def _clusters(study: Study, vectors: Floats, subjects: list[Subject], details: dict[str, Any]) -> Columns:
-    if len(subjects) < 2 * details["clusters"]:
+def _clusters(vectors: Floats, details: dict[str, Any]) -> Columns:
+    if len(vectors) < 2 * details["clusters"]:
         return {}
     labels, distances = embeddings.clusters(vectors, details["clusters"])
     members = [np.flatnonzero(labels == label) for label in range(1, labels.max() + 1)]
@@ -159,15 +141,8 @@ def _clusters(study: Study, vectors: Floats, subjects: list[Subject], details: d
     return {("cluster", ""): labels.astype(float), ("cluster_distance", ""): distances}
 
 
-def _probes(study: Study, vectors: Floats, subjects: list[Subject], details: dict[str, Any]) -> Columns:
-    data = Dataset(Records(study))
-    details["ratings"] = data.ratings
-    rows = positions(data.design.image_ids, np.array([each.id for each in subjects]))
-    coded = {}
-    for outcome in scored_outcomes(data.codebook):
-        values = np.append((values_of(data, outcome) - outcome.bounds[0]) / outcome.span, np.nan)[rows]
-        if probes.can_fit(values):
-            coded[outcome.key] = values
+def _probes(vectors: Floats, subjects: list[Subject], targets: dict[str, Floats]) -> Columns:
+    coded = {key: values for key, values in targets.items() if probes.can_fit(values)}
     if not coded:
         return {}
     # By content, so that copies share a fold, and so that an image coded later was still unseen by its own probe.

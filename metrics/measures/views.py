@@ -9,15 +9,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from coding.blinding import unblinding
-from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.document.blocks import Block
 from metrics.measures import computing, store, texts
 from metrics.measures.findings.clusters import examples_of
 from metrics.measures.forms import ComputeForm, TextsForm
-from metrics.measures.models import Instrument, Scoring
+from metrics.measures.freshness import changes_since
+from metrics.measures.models import Instrument
 from metrics.measures.pages import FROM_THE_PLAN, PAGES, MeasureChoices, Page
-from metrics.measures.scores import account_of, changes_since, scorings_of
+from metrics.measures.scores import account_of, scorings_of
 from metrics.views import exhibits
 from studies.access import View, pi_view
 from studies.errors import UserError
@@ -36,11 +36,8 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
         with errors_on(form):
             return redirect(_start(member, form.order))
     scorings = list(scorings_of(study))
-    changes = changes_since(scorings, study) if scorings else []
+    changes = changes_since(scorings, Records(study), probes=True)
     scored = {each.instrument_id: (each, changed) for each, changed in zip(scorings, changes, strict=True)}
-    ratings = Dataset(Records(study)).ratings if scorings else 0
-    for scoring, changed in scored.values():
-        changed += _new_ratings(scoring, ratings)
     instruments = list(study.instruments.select_related("cropped_by"))
     context = {
         "form": form,
@@ -52,11 +49,6 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
         "job": study.jobs.filter(kind=store.JOB).first(),
     }
     return render(request, "measures/index.html", context, status=400 if form.errors else 200)
-
-
-def _new_ratings(scoring: Scoring, ratings: int) -> list[str]:
-    """Older probes still give valid estimates. They only learned from less."""
-    return [] if scoring.details.get("ratings", ratings) == ratings else ["the ratings that the probes learn from"]
 
 
 def _files_seen(instrument: Instrument) -> int:
@@ -136,9 +128,7 @@ def _offers_a_choice(field: BoundField) -> bool:
 
 def _about_the_scores(request: HttpRequest, page: Page, choices: MeasureChoices) -> dict[str, Any]:
     scores = choices.scores
-    (changes,) = changes_since([scores.scoring], choices.records.study)
-    if page.uses_probes:
-        changes += _new_ratings(scores.scoring, Dataset(choices.records).ratings)
+    (changes,) = changes_since([scores.scoring], choices.records, probes=page.uses_probes)
     about = {"scoring": scores.scoring, "account": account_of(scores.instrument), "changes": changes}
     if page.names_images and scores.has("cluster") and scores.scored.any():
         about |= {"has_examples": True, "examples": examples_of(scores) if "pictures" in request.GET else None}

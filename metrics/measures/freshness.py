@@ -1,0 +1,87 @@
+"""What scores are made from, and whether it has changed since. No digest holds an id, so each survives an archive."""
+
+import hashlib
+from dataclasses import asdict
+from typing import NamedTuple
+
+import numpy as np
+
+from metrics.data.dataset import Dataset
+from metrics.data.design import positions
+from metrics.data.records import Records
+from metrics.measures.models import Scoring
+from metrics.measures.store import measurable_images
+from metrics.measures.texts import scored_outcomes, texts_of
+from metrics.stats.arrays import TIE_DECIMALS, Floats
+from metrics.values import values_of
+from studies.models import Study
+
+
+class Subject(NamedTuple):
+    name: str
+    id: int
+    file: str
+    round: int | None
+    model: int | None
+    prompt: int | None
+
+
+def subjects_of(study: Study) -> list[Subject]:
+    """By name, so that a copy of the study gives the same clusters."""
+    return sorted(map(Subject._make, measurable_images(study).values_list(*Subject._fields)))
+
+
+def images_digest(study: Study, subjects: list[Subject]) -> str:
+    """Of everything about the images that a score depends on."""
+    prompts = {pk: repr(rest) for pk, *rest in study.prompts.values_list("id", "text", "condition")}
+    groups: dict[tuple[int | None, ...], int] = {}
+    digest = hashlib.sha256()
+    for each in subjects:
+        group = groups.setdefault((each.round, each.model, each.prompt), len(groups))
+        digest.update(f"{each.name}\0{each.file}{group}{prompts.get(each.prompt or 0)}".encode())
+    return digest.hexdigest()
+
+
+def probe_targets(records: Records, subjects: list[Subject]) -> dict[str, Floats]:
+    """What probes learn from, by outcome: each subject's value from 0 to 1, or NaN if it has none."""
+    data = Dataset(records)
+    rows = positions(data.design.image_ids, np.array([each.id for each in subjects], np.int64))
+    return {
+        outcome.key: np.append((values_of(data, outcome) - outcome.bounds[0]) / outcome.span, np.nan)[rows]
+        for outcome in scored_outcomes(data.codebook)
+    }
+
+
+def targets_digest(subjects: list[Subject], targets: dict[str, Floats]) -> str:
+    """Only values count, so a new image or code that nobody has rated changes nothing."""
+    rated = {key: values for key, values in sorted(targets.items()) if not np.isnan(values).all()}
+    table = np.array(list(rated.values())).reshape(len(rated), len(subjects))
+    coded = np.flatnonzero(~np.isnan(table).all(axis=0))
+    digest = hashlib.sha256("\0".join([*rated, *(subjects[row].name for row in coded.tolist())]).encode())
+    digest.update(np.rint(np.nan_to_num(table.take(coded, axis=1), nan=-1) * 10**TIE_DECIMALS).astype("<i8").tobytes())
+    return digest.hexdigest()
+
+
+def changes_since(scorings: list[Scoring], records: Records, *, probes: bool = False) -> list[list[str]]:
+    """For each scoring, what has changed that would change it. Ratings matter only where `probes` are shown."""
+    if not scorings:
+        return []
+    subjects = subjects_of(records.study)
+    images, texts = images_digest(records.study, subjects), asdict(texts_of(records.study))
+    targets = targets_digest(subjects, probe_targets(records, subjects)) if probes else ""
+    checks = (
+        {
+            "the images or prompts": each.images_digest != images,
+            "the images (some are not yet embedded)": each.images_digest == images and each.details.get("waiting"),
+            "the texts or codes": each.instrument.reads_text and each.wording != texts,
+            "the ratings that the probes learn from": probes and _targets_changed(each, targets, records),
+        }
+        for each in scorings
+    )
+    return [[what for what, changed in check.items() if changed] for check in checks]
+
+
+def _targets_changed(scoring: Scoring, digest: str, records: Records) -> bool:
+    if "ratings" in scoring.details:  # Scores made by an earlier release know only how many ratings there were.
+        return bool(scoring.details["ratings"] != Dataset(records).ratings)
+    return bool(scoring.details.get("targets_digest", digest) != digest)
