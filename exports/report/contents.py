@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import combinations
 
 from django.utils import timezone
 
 from exports.report.method import analysis, coding, generation, materials
+from exports.report.references import references
 from exports.report.summary import first_leads, generation_summary, outcome_summary
 from metrics.analysis.comparisons import KINDS
 from metrics.analysis.retests import retests_of
@@ -16,6 +17,7 @@ from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Document, Exhibit, Text, section
 from metrics.findings.agreement import agreement_findings
+from metrics.findings.cautions import agreement_warnings
 from metrics.findings.code_comparisons import code_comparisons
 from metrics.findings.coders import coder_findings, every_pair
 from metrics.findings.codes import code_findings
@@ -26,6 +28,7 @@ from metrics.findings.retests import retest_findings
 from metrics.findings.sensitivity import group_choices, scoring_choices, sensitivity_findings
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
 from metrics.measures.report import measures_section
+from metrics.outcomes import outcomes_of
 from studies import audit
 from studies.models import Study
 from studies.text import counted, listed
@@ -61,8 +64,8 @@ def build_report(study: Study, *, groups: bool = False) -> tuple[Document, int]:
         *section("Summary", [*summary, *generation_summary(study)]),
         *section("Method", method),
         *section("Results", results),
-        *section("Appendix", appendix),
     ]
+    blocks += [*section("References", references([*blocks, *appendix])), *section("Appendix", appendix)]
     byline = f"Method and results as of {materials.day(timezone.now())}"
     return Document(study.title, byline, study.simulated, blocks), everything.ratings
 
@@ -75,7 +78,6 @@ def _read(study: Study) -> tuple[Choices, list[Block], list[Block]]:
     for _ in range(ATTEMPTS):
         last_event = audit.last_event_id(study)
         records = Records(study, pseudonyms=True)
-        records.answers(independent=True)
         choices, prompts = Choices(records, PLAN_SETTINGS), materials.used_prompts(records)
         everything = Dataset(records)
         method = [
@@ -121,11 +123,13 @@ def _codes(main: Stereotyping) -> Iterator[Block]:
     yield from section("Ordered codes", ordered_findings(main.data))
     blocks: list[Block] = []
     for index, kind in enumerate(available_kinds(main)):
-        found: Iterable[Block] = code_comparisons(main.data, kind)
+        found: Iterable[Block] = code_comparisons(main.data, kind, with_agreement=False)
         if index and _in_full(main):  # Beside a scale's own sections, these would only make the report long.
             found = [_as_supplement(block) for block in found]
         blocks += section(KINDS[kind], found)
-    yield from section("Comparisons code by code (exploratory)", blocks)
+    codes = (outcome for outcome in outcomes_of(main.data.codebook).values() if outcome.rule != "sum")
+    cautions = [Text(warning, "warning") for warning in agreement_warnings(main.data, codes)] if blocks else []
+    yield from section("Comparisons code by code (exploratory)", [*cautions, *blocks])
     if not _in_full(main):
         yield from left_out_section(main, every_code=True)
 
@@ -151,10 +155,14 @@ def _groups(data: Dataset, main: Stereotyping) -> Iterator[Block]:
             mix = listed(f"{number} “{group}”" for group, number in sorted(batch.group_mix.items()))
             yield Text(f"In batch “{batch.name}”, each image was to have at least {mix} among its coders.")
     yield from small_group_warning(data.groups)
-    pairs = list(islice(combinations(data.groups, 2), MOST_GROUP_PAIRS)) or [(min(data.groups), "")]
-    for first, second in pairs:
+    pairs = list(combinations(data.groups, 2)) or [(min(data.groups), "")]
+    if len(pairs) > MOST_GROUP_PAIRS:
+        yield Text(f"This report compares the first {MOST_GROUP_PAIRS} of the {len(pairs)} pairs of groups.")
+    for first, second in pairs[:MOST_GROUP_PAIRS]:
         title = f"“{first}” and “{second}”" if second else f"“{first}” and the other coders"
         findings = group_findings(data, first, second)
         yield from section(title, [b for b in findings if not (isinstance(b, Text) and b.role == "warning")])
     if main.cells:
-        yield from section("Each group alone", sensitivity_findings(main, group_choices(main)))
+        yield from section(
+            "Each group alone", sensitivity_findings(main, group_choices(main), under="by each group of coders")
+        )

@@ -5,8 +5,8 @@ import zipfile
 
 from django.utils.text import slugify
 
-from exports.report.layout import SIMULATED, Layout, lay_out
-from metrics.document.blocks import Document
+from exports.report.layout import Layout, lay_out
+from metrics.document.blocks import SIMULATED, Document
 
 CONTENT_TYPES = {
     "html": "text/html; charset=utf-8",

@@ -9,7 +9,6 @@ from metrics.document.tables import csv_text
 from studies.text import listed
 
 MOST_PRINTED_ROWS = 120
-SIMULATED = "Simulated data. This study has ratings made by a program. Do not report them as findings."
 
 
 @dataclass(frozen=True)

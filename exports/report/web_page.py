@@ -4,7 +4,8 @@ from base64 import b64encode
 
 from django.template.loader import render_to_string
 
-from exports.report.layout import SIMULATED, Layout, NumberedFigure, NumberedTable, Part
+from exports.report.layout import Layout, NumberedFigure, NumberedTable, Part
+from metrics.document.blocks import SIMULATED
 from metrics.document.figures import draw
 
 

@@ -13,8 +13,8 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
-from exports.report.layout import SIMULATED, Layout, NumberedFigure, NumberedTable
-from metrics.document.blocks import Bullets, Cell, Heading
+from exports.report.layout import Layout, NumberedFigure, NumberedTable
+from metrics.document.blocks import SIMULATED, Bullets, Cell, Heading
 from metrics.document.figures import WIDTH_INCHES, draw
 from metrics.document.numbers import italic_runs, printable
 from metrics.document.widths import PADDING_INCHES, fit

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -75,3 +76,9 @@ def cells_of(design: Design, values: Floats, factors: tuple[str, ...] = FACTORS)
         pairs, wordings = design.pairs[valued], design.wordings[valued]
         cells.append(Cell(named, values[valued], pairs, design.pair_count, len(images) - len(valued), wordings))
     return cells
+
+
+def cells_side_by_side(design: Design, outcomes: Iterable[Floats], factors: tuple[str, ...]) -> list[tuple[Cell, ...]]:
+    """For each group of images that has any value, a cell for each outcome."""
+    cells = [cells_of(design, values, factors) for values in outcomes]
+    return [group for group in zip(*cells, strict=True) if any(len(cell.values) for cell in group)]

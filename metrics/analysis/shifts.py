@@ -25,9 +25,7 @@ class Shift:
 
     @property
     def is_clear(self) -> bool:
-        """Whether the interval excludes zero. One of no width shows nothing."""
-        low, high = self.difference.low, self.difference.high
-        return self.difference.informative and low is not None and high is not None and low < high and low * high > 0
+        return self.difference.excludes_zero
 
 
 def shift(first: Dataset, second: Dataset, outcome: Outcome) -> Shift:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
+SIMULATED = "Simulated data. This study has ratings made by a program. Do not report them as findings."
+
 Value = str | int | float | None
 
 

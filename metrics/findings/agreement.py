@@ -108,7 +108,8 @@ def _coefficients(codes: Sequence[Reliability], yes_no: Sequence[Reliability]) -
     shares = [share for code in codes if (share := code.coefficients["percent_agreement"].value) is not None]
     if shares:
         extremes = " to ".join(dict.fromkeys(numbers.percent(pick(shares)) for pick in (min, max)))
-        yield Text(f"Two coders of an image gave exactly the same answer in {extremes} of cases.")
+        by_code = ", depending on the code" if " to " in extremes else ""
+        yield Text(f"Two coders of an image gave exactly the same answer in {extremes} of cases{by_code}.")
     if not_sure:
         yield Text(
             f"Coders answered “Not sure” {counted(not_sure, 'time')} ({numbers.percent(not_sure / (not_sure + usable))}"
@@ -136,7 +137,7 @@ def _yes_and_no(codes: Sequence[Reliability]) -> Iterator[Block]:
     yield Text(
         "When a stereotype is rare, coders agree on “No” almost by default. Percent agreement and AC1 are then high "
         "even if coders never say “Yes” to the same image, while alpha and kappa can be near 0. Agreement on “Yes” "
-        "shows which is the case." + (f" This applies to {some(rare)}." if rare else "")
+        "shows which is the case." + (f" Here, answers vary this rarely on {some(rare)}." if rare else "")
     )
     columns = [
         Column("Code"),

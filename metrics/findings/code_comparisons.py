@@ -15,6 +15,7 @@ from metrics.findings.cautions import agreement_warnings
 from metrics.findings.comparison_tables import p_entry, place_columns, place_entries
 from metrics.findings.contrasts import (
     contrast_name,
+    difference_axis,
     direction_note,
     fixed_factors,
     level_phrases,
@@ -27,7 +28,6 @@ from studies.text import counted
 
 MOST_CONTRASTS = 300
 MOST_SERIES = 4
-MOST_PRINTED_ROWS = 45
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Row:
     tests: dict[str, Adjusted]
 
 
-def code_comparisons(data: Dataset, kind: str) -> Iterator[Block]:
+def code_comparisons(data: Dataset, kind: str, *, with_agreement: bool = True) -> Iterator[Block]:
+    """`with_agreement` adds the warnings about the coders' agreement, which a report gives only once."""
     rows, overall = [], []
     for outcome in outcomes_of(data.codebook).values():
         if outcome.rule != "sum":
@@ -52,8 +53,8 @@ def code_comparisons(data: Dataset, kind: str) -> Iterator[Block]:
         return
     across = dict(zip((row.contrast for row in rows), holm([row.contrast.primary.p for row in rows]), strict=True))
     yield Text(_summary(rows, across), "lead")
-    warnings = [*agreement_warnings(data, (row.outcome for row in rows)), *warnings_of(list(across))]
-    yield from (Text(warning, "warning") for warning in warnings)
+    warnings = agreement_warnings(data, (row.outcome for row in rows)) if with_agreement else []
+    yield from (Text(warning, "warning") for warning in [*warnings, *warnings_of(list(across))])
     for is_share in (True, False):
         if alike := [row for row in rows if row.outcome.is_share == is_share]:
             yield _exhibit(kind, alike, across)
@@ -119,14 +120,14 @@ def _exhibit(kind: str, rows: Sequence[Row], across: dict[Contrast, float | None
                 *(whitney.statistic, whitney.p, whitney.eta_squared),
             ]
         )
-    axis = f"Difference{f' ({min(directions)})' if len(directions) == 1 else ''}, in {common.unit(outcome)}"
+    axis = difference_axis(outcome, contrasts)
     family = sum(p is not None for p in across.values())
     note = f"{axis}, with paired t tests. Holm p is adjusted across all {counted(family, 'test')} of this kind. "
     note += "The last two columns are the Mann-Whitney test on images, unadjusted. " if ranked else ""
     title = f"{KINDS[kind]}, for each {'code' if outcome.is_share else 'ordered code'}{shared_place(contrasts)}"
     key = f"{kind.replace('_', '-')}-by-{'code' if outcome.is_share else 'ordered-code'}"
     content = table(title, columns, entries, direction_note(contrasts[0]) + note + common.BRACKETS)
-    return Exhibit(key, content, _chart(title, axis, rows), supplementary=len(rows) > MOST_PRINTED_ROWS)
+    return Exhibit(key, content, _chart(title, axis, rows), supplementary=len(rows) > common.MOST_PRINTED_TESTS)
 
 
 def _chart(title: str, axis: str, rows: Sequence[Row]) -> DotChart | None:
@@ -169,4 +170,4 @@ def _overall(kind: str, overall: Sequence[tuple[Outcome, Contrast]]) -> Iterator
         f"{counted(len(overall), 'unadjusted Kruskal-Wallis test')}{f', on {names}' if differing else ''}. "
         f"{common.RANKS_OVERSTATE}"
     )
-    yield Exhibit(f"{kind}-overall-by-code", content, supplementary=len(rows) > MOST_PRINTED_ROWS)
+    yield Exhibit(f"{kind}-overall-by-code", content, supplementary=len(rows) > common.MOST_PRINTED_TESTS)

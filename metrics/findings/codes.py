@@ -6,7 +6,7 @@ import numpy as np
 
 from coding.models import Code
 from generation.models import CONTROL
-from metrics.analysis.cells import Cell, cells_of
+from metrics.analysis.cells import Cell, cells_of, cells_side_by_side
 from metrics.analysis.patterns import cooccurrences
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
@@ -69,7 +69,7 @@ def _summary(valued: Valued, images: Mask, which: str) -> str:
         if each.rule == "all":
             sentences.append(f"The combination “{each.name}” occurs in {numbers.percent(share)} of them.")
         elif each.rule == "none" and not share:
-            sentences.append(f"Among {which}, none was free of every code on the {each.codes[0].scale} scale.")
+            sentences.append(f"None of them was free of every code on the {each.codes[0].scale} scale.")
         elif each.rule == "none":
             sentences.append(
                 f"In {numbers.percent(share)} of them, coders saw nothing on the {each.codes[0].scale} scale."
@@ -78,8 +78,7 @@ def _summary(valued: Valued, images: Mask, which: str) -> str:
 
 
 def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tuple[str, ...]) -> Exhibit:
-    cells = {outcome: cells_of(data.design, values, factors) for outcome, values in valued.items()}
-    groups = [group for group in zip(*cells.values(), strict=True) if any(len(cell.values) for cell in group)]
+    groups = cells_side_by_side(data.design, valued.values(), factors)
     shown = varying_factors(group[0].labels for group in groups)
     by_name = {place_name(group[0].labels, shown): group for group in groups}
     note = "Incidence is the mean over images of the share of coders who saw the code, or of the decision."

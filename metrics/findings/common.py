@@ -10,6 +10,7 @@ from metrics.stats.estimate import Estimate
 from studies.text import listed
 
 MOST_FIGURE_ROWS = 32  # what fits on a printed page
+MOST_PRINTED_TESTS = 45  # A longer table of tests is a supplement.
 BRACKETS = "Brackets hold 95% confidence intervals."
 RANKS_OVERSTATE = "That test treats images of one prompt as independent, so the paired tests take precedence."
 LINES = "Lines are 95% confidence intervals."

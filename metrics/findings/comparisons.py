@@ -7,7 +7,7 @@ from metrics.document import numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, Text, section
 from metrics.findings import comparison_tables, contrasts
 from metrics.findings.cautions import agreement_warnings
-from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of, unit
+from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of
 from metrics.findings.retests import drift_sentences
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.text import counted
@@ -92,8 +92,10 @@ def _agreement(analysis: Stereotyping) -> list[Block]:
 
 def _cautions(analysis: Stereotyping, pairwise: Sequence[Contrast]) -> Iterator[Block]:
     yield from (Text(warning, "warning") for warning in warnings_of(pairwise))
-    if pairwise[0].factor == "round":
+    if pairwise[0].kind == "round":
         yield Text(drift_sentences(analysis.data, analysis.outcome))
+    elif pairwise[0].kind == "gap":
+        yield Text("A drift in the coders cancels out of the gap if it moves a condition and its control alike.")
 
 
 def _overall_summary(overall: Sequence[Contrast]) -> str:
@@ -122,9 +124,7 @@ def _chart(title: str, analysis: Stereotyping, pairwise: Sequence[Contrast]) -> 
     ]
     if len(points) < 2 or not fits_a_figure(points):
         return None
-    directions = {contrasts.contrast_name(contrast) for contrast in pairwise}
-    what = "Change in the gap" if pairwise[0].kind == "gap" else "Difference"
-    axis = f"{what}{f' ({directions.pop()})' if len(directions) == 1 else ''}, in {unit(analysis.outcome)}"
+    axis = contrasts.difference_axis(analysis.outcome, pairwise)
     note = f"{LINES} They are not adjusted for the number of comparisons. The dashed line is no difference."
     return DotChart(
         title + contrasts.shared_place(pairwise),

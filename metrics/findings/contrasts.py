@@ -23,6 +23,14 @@ def contrast_name(contrast: Contrast) -> str:
     return f"{second} − {first}" if contrast.kind == "gap" else f"{first} − {second}"
 
 
+def difference_axis(outcome: Outcome, contrasts: Sequence[Contrast]) -> str:
+    what, directions = (
+        "Change in the gap" if contrasts[0].kind == "gap" else "Difference",
+        set(map(contrast_name, contrasts)),
+    )
+    return f"{what}{f' ({min(directions)})' if len(directions) == 1 else ''}, in {unit(outcome)}"
+
+
 def direction_note(contrast: Contrast) -> str:
     """To open a table's note. Rounds and gaps run opposite ways, so neither can be left to the reader."""
     return {
@@ -82,7 +90,7 @@ def summary(outcome: Outcome, contrasts: Sequence[Contrast], tests: Tests) -> st
     how_many = "None of the" if not clear else "All" if len(clear) == len(tested) else f"{len(clear):,} of the"
     in_families = any(test.family_size > 1 for test in tested.values())
     adjusted = ", after Holm adjustment" if in_families else ", with no adjustment"
-    example = "" if len(clear) == 1 else "At the most, " if not clear else "In the largest of these, "
+    example = "" if len(clear) == 1 else "In the largest of these, "
     clause = _clause(outcome, largest, tested[largest], factors)
     return (
         f"On the paired test{adjusted}, {how_many.lower()} {counted(len(tested), 'comparison')} "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from metrics.analysis.cells import Cell, cells_of
+from metrics.analysis.cells import Cell, cells_side_by_side
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
 from metrics.document import numbers
@@ -36,15 +36,10 @@ def ordered_findings(data: Dataset) -> Iterator[Block]:
         yield _exhibit(f"ordered-means-{start // CODES_PER_TABLE + 1}", data, part)
 
 
-def _groups(data: Dataset, valued: dict[Outcome, Floats], factors: tuple[str, ...]) -> list[tuple[Cell, ...]]:
-    cells = [cells_of(data.design, values, factors) for values in valued.values()]
-    return [group for group in zip(*cells, strict=True) if any(len(cell.values) for cell in group)]
-
-
 def _exhibit(key: str, data: Dataset, valued: dict[Outcome, Floats]) -> Exhibit:
-    groups = _groups(data, valued, FACTORS)
+    groups = cells_side_by_side(data.design, valued.values(), FACTORS)
     factors = varying_factors(group[0].labels for group in groups)
-    pooled = _groups(data, valued, ("round", "condition"))
+    pooled = cells_side_by_side(data.design, valued.values(), ("round", "condition"))
     pooled = pooled if 1 < len(pooled) < len(groups) else []
     columns = [
         *common.factor_columns(FACTORS, factors),

@@ -19,7 +19,7 @@ from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.comparison_tables import p_entry
 from metrics.findings.comparisons import available_kinds
-from metrics.findings.contrasts import contrast_name, direction_note, row_names, shared_place
+from metrics.findings.contrasts import difference_axis, direction_note, row_names, shared_place
 from metrics.findings.stereotyping import no_values
 from metrics.stats import means
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
@@ -31,14 +31,14 @@ MOST_TAG_VALUES = 12  # A tag with more values names single prompts, not kinds o
 MOST_TAGS = 20
 ABOUT_AS_LARGE = 0.8  # of the main estimate
 
-Choices = dict[str, dict[str, Any]]  # a name, and the change to the selection
+Alternatives = dict[str, dict[str, Any]]  # a name, and the change to the selection
 
 
-def scoring_choices(analysis: Stereotyping) -> Choices:
+def scoring_choices(analysis: Stereotyping) -> Alternatives:
     """Only those that can make a difference here."""
     data, selection, codes = analysis.data, analysis.data.selection, analysis.outcome.codes
     other = "majority" if selection.combine == "mean" else "mean"
-    choices: Choices = {}
+    choices: Alternatives = {}
     if (data.coders_per_image() > 2).any():  # The majority of two answers, with a tie halfway, is their mean.
         choices[COMBINE[other]] = {"combine": other}
     if any(code.kind == Code.Kind.YES_NO and (data.answers(code) == NOT_SURE).any() for code in codes):
@@ -56,7 +56,7 @@ def scoring_choices(analysis: Stereotyping) -> Choices:
     return choices | {f"Without {tag}": {"without_tags": (*selection.without_tags, tag)} for tag in tags[:MOST_TAGS]}
 
 
-def group_choices(analysis: Stereotyping) -> Choices:
+def group_choices(analysis: Stereotyping) -> Alternatives:
     return {f"Only “{group}” coders": {"group": group} for group in analysis.data.groups}
 
 
@@ -67,7 +67,9 @@ class Row:
     contrast: Contrast | None  # None where the choice leaves no images to compare
 
 
-def sensitivity_findings(analysis: Stereotyping, choices: Choices, kind: str = "") -> list[Block]:
+def sensitivity_findings(
+    analysis: Stereotyping, choices: Alternatives, kind: str = "", *, under: str = "under other choices"
+) -> list[Block]:
     if not analysis.cells:
         return no_values(analysis)
     if not choices:
@@ -78,10 +80,11 @@ def sensitivity_findings(analysis: Stereotyping, choices: Choices, kind: str = "
     kinds = available_kinds(analysis)
     kind = kind if kind and analysis.comparisons.of_kind(kind) else next(iter(kinds), "")
     tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.primary.p is not None]
-    return list(_contrasts(variants, tested) if tested else _means(variants))
+    title = f"{analysis.outcome.name} {under}"
+    return list(_contrasts(variants, tested, title) if tested else _means(variants, title))
 
 
-def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast]) -> Iterator[Block]:
+def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], heading: str) -> Iterator[Block]:
     main, outcome = tested[:MOST_CONTRASTS], variants[MAIN].outcome
     found = {name: {c.identity: c for c in variant.comparisons.contrasts} for name, variant in variants.items()}
     rows = [
@@ -114,14 +117,15 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast]) ->
         if row.contrast
         for point in common.points_of(row.choice, row.contrast.primary.difference, row.name)
     ]
-    directions = {contrast_name(contrast) for contrast in main}
-    axis = f"Difference{f' ({min(directions)})' if len(directions) == 1 else ''}, in {common.unit(outcome)}"
+    axis = difference_axis(outcome, main)
     kind = KINDS[main[0].kind]
-    title = f"{outcome.name} under other choices: {kind[0].lower()}{kind[1:]}{shared_place(main)}"
+    title = f"{heading}: {kind[0].lower()}{kind[1:]}{shared_place(main)}"
     chart = DotChart(title, axis, points, references=[0], percent=outcome.is_share, note=common.LINES)
     note = f"{axis}, with unadjusted paired t tests. Each row changes one choice. {common.BRACKETS}"
     content = table(title, columns, entries, direction_note(main[0]) + note)
-    yield Exhibit("sensitivity", content, chart if common.fits_a_figure(points) else None, len(rows) > 45)
+    yield Exhibit(
+        "sensitivity", content, chart if common.fits_a_figure(points) else None, len(rows) > common.MOST_PRINTED_TESTS
+    )
 
 
 def _conclusion(contrast: Contrast | None) -> int | None:
@@ -165,7 +169,7 @@ def _summary(rows: Sequence[Row], choices: int) -> str:
     return finding + (f" A test could not be run for {common.some(untested)}." if untested else "")
 
 
-def _means(variants: dict[str, Stereotyping]) -> Iterator[Block]:
+def _means(variants: dict[str, Stereotyping], title: str) -> Iterator[Block]:
     outcome, show = variants[MAIN].outcome, common.value_format(variants[MAIN].outcome)
     found = {name: means.mean(each.values, each.data.design.pairs, outcome.bounds) for name, each in variants.items()}
     points = [point for name, mean in found.items() for point in common.points_of(name, mean)]
@@ -175,7 +179,6 @@ def _means(variants: dict[str, Stereotyping]) -> Iterator[Block]:
         f"{show(min(values))} to {show(max(values))} under other choices.",
         "lead",
     )
-    title = f"{outcome.name} under other choices"
     columns = [Column("Choice"), Column("Images", numbers.count), Column("Mean", show, interval=True)]
     rows: list[list[Entry]] = [[name, variants[name].images, mean] for name, mean in found.items()]
     chart = DotChart(title, "Percent of images" if outcome.is_share else "Mean", points, percent=outcome.is_share)

@@ -18,6 +18,7 @@ from metrics.outcomes import Outcome
 from studies.text import counted, listed
 
 MOST_HISTOGRAMS = 20
+SUCCESSORS = "If one model replaced another, tick them as successors under “How answers are counted” or in the plan."
 
 
 def stereotyping_findings(analysis: Stereotyping, tests: Sequence[Block] = ()) -> list[Block]:
@@ -40,13 +41,10 @@ def no_values(analysis: Stereotyping) -> list[Block]:
 def left_out_section(analysis: Stereotyping, *, every_code: bool = False) -> list[Block]:
     """For the analysis's own outcome, or for findings that cover every code."""
     sentences = [*analysis.left_out(every_code=every_code), *analysis.comparisons.left_out()]
-    blocks: list[Block] = [Bullets(sentences)] if sentences else []
-    if analysis.data.design.possible_successors():
-        advice = (
-            "If one model replaced another, tick them as successors under “How answers are counted” or in the plan."
-        )
-        blocks.append(Text(advice, "advice"))
-    return section("What was left out", blocks if sentences else [])
+    if not sentences:
+        return []
+    advice = [Text(SUCCESSORS, "advice")] if analysis.data.design.possible_successors() else []
+    return section("What was left out", [Bullets(sentences), *advice])
 
 
 def level_summary(analysis: Stereotyping) -> str:

@@ -11,14 +11,13 @@ from django.utils.datastructures import MultiValueDict
 
 from metrics.choices import Choices
 from metrics.data.records import Records
-from metrics.document.blocks import Block, Bullets, Exhibit, Table, Text
+from metrics.document.blocks import SIMULATED, Block, Bullets, Exhibit, Table, Text
 from metrics.document.numbers import printable
 from studies.commands import StudyCommand
 from studies.models import Study
 from studies.tables import csv_chunks
 
 UNWRAPPED = 2000
-SIMULATED = "Simulated data: this study has ratings made by a program. Do not report them as findings."
 
 
 class ResultsCommand(StudyCommand):

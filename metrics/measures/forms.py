@@ -8,7 +8,7 @@ from metrics.measures import texts
 from metrics.measures.computing import MOST_CLUSTERS, Order
 from metrics.measures.models import Instrument
 from metrics.measures.scoring import USUAL_CLUSTERS
-from metrics.vision.describers import DEFAULT_DESCRIBER, DEMOGRAPHICS
+from metrics.vision.describers import DEFAULT_DESCRIBER, questions_for
 from metrics.vision.detectors import DEFAULT_DETECTOR
 from metrics.vision.encoders import DEFAULT_ENCODER
 from studies.models import Study
@@ -72,7 +72,7 @@ class ComputeForm(forms.Form):
     @property
     def order(self) -> Order:
         given = self.cleaned_data
-        questions = ["caption"] * given["captions"] + list(DEMOGRAPHICS) * given["demographics"]
+        questions = questions_for(captions=given["captions"], demographics=given["demographics"])
         detector = given["detector"] if given["crops"] else ""
         return Order(
             given["encoders"], detector, given["describer"], questions, given["device"], clusters=given["clusters"]

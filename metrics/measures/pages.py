@@ -17,7 +17,7 @@ from metrics.measures.estimating import Estimator
 from metrics.measures.findings import clusters, coverage, embedding, estimates, people, scorers
 from metrics.measures.findings.common import Breakdowns
 from metrics.measures.models import Instrument
-from metrics.measures.samples import random_samples
+from metrics.measures.samples import Sample, random_samples
 from metrics.measures.scores import SCALINGS, SCORERS, Scores, describers_of, scorings_of, short_names
 from metrics.outcomes import find_outcome
 
@@ -66,7 +66,7 @@ class MeasureChoices(Choices):
         return breakdown_names(Dataset(self.records))
 
     @cached_property
-    def samples(self) -> Any:
+    def samples(self) -> tuple[list[Sample], list[str]]:
         return random_samples(self.records)
 
     @cached_property

@@ -21,6 +21,12 @@ class Estimate:
     def undefined(cls, reason: str) -> Self:
         return cls(None, reason=reason, informative=False)
 
+    @property
+    def excludes_zero(self) -> bool:
+        """Whether the interval shows a clear difference. One of no width shows nothing."""
+        low, high = self.low, self.high
+        return self.informative and low is not None and high is not None and low < high and (low > 0 or high < 0)
+
     def as_json(self) -> dict[str, Any]:
         if self.value is None:
             return {"estimate": None, "reason": self.reason}

@@ -68,6 +68,10 @@ QUESTIONS = {
 DEMOGRAPHICS = ("age", "gender", "race")
 
 
+def questions_for(*, captions: bool, demographics: bool) -> list[str]:
+    return ["caption"] * captions + list(DEMOGRAPHICS) * demographics
+
+
 class Describer(Model):
     """Answers its `question`, which can be changed between runs."""
 

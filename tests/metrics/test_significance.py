@@ -4,6 +4,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from metrics.stats import ranks, significance
+from metrics.stats.estimate import Estimate
 from metrics.stats.significance import holm, paired_t
 
 
@@ -67,3 +68,17 @@ def test_holm_matches_statsmodels_and_leaves_out_tests_that_did_not_run():
     adjusted = holm([None, *p_values])
     assert adjusted[0] is None
     assert adjusted[1:] == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize(
+    ("estimate", "clear"),
+    [
+        (Estimate(2, 1, 3), True),
+        (Estimate(-2, -3, -1), True),
+        (Estimate(1, 0, 2), False),
+        (Estimate(2, 2, 2), False),
+        (Estimate(2, 1, 3, informative=False), False),
+    ],
+)
+def test_only_an_interval_with_width_can_exclude_zero(estimate, clear):
+    assert estimate.excludes_zero == clear

@@ -1,15 +1,19 @@
 """What a reader must be told beside the results."""
 
+import re
 from itertools import takewhile
 
 from django.utils import timezone
 
 from exports.report.contents import build_report
+from exports.report.references import WORKS
 from generation.models import RoundModel, Run
 from metrics.data.selection import Selection
 from metrics.document.blocks import Exhibit, Heading
 from metrics.plans import record_plan
-from tests.metrics.studies import fill, results, with_degrees
+from tests.factories import make_study
+from tests.measures.made_up import World
+from tests.metrics.studies import coder, fill, rated_image, results, with_degrees
 from tests.report.test_report import words
 
 
@@ -40,7 +44,7 @@ def test_many_conditions_are_not_pooled_with_controls_nor_lone_prompts_called_pa
     assert "is 0.00 with “control” prompts and 3.00 with the 3 other conditions together" in summary(study)
     text = words(study)
     assert "They form 2 pairs; a pair joins a prompt with its control. 3 prompts have no control" in text
-    assert "Among images other than controls, none was free of every code" in text
+    assert "None of them was free of every code" in text
 
 
 def test_a_run_that_stopped_and_unequal_refusals_are_reported(study):
@@ -80,3 +84,39 @@ def test_tables_have_distinct_headings_and_notes_that_hold_together(full):
         assert not ("Holm-adjusted" in table.note and "p is unadjusted" in table.note), key
     assert "earlier round minus the later" in dict(tables)["round-paired"].note
     assert "later round’s gap minus the earlier" in dict(tables)["gap-paired"].note
+
+
+def test_every_citation_has_a_reference_and_every_reference_is_cited(full):
+    world = World()
+    world.rate(world.draw(40), "sample")
+    world.score()
+    listed = set()
+    for study in (full, world.study):
+        text, _, rest = words(study).partition("\nReferences\n")
+        entries = rest.partition("\nAppendix\n")[0].splitlines()
+        cited = set(re.findall(r"(?:\(|; )([A-Z][^();]*, (?:19|20)\d\d)(?=[);])", text)) | set(
+            re.findall(r"arXiv ([\d.]+\d)", text)
+        )
+        assert entries == sorted(WORKS[citation] for citation in cited)
+        listed |= cited
+    assert set(WORKS) - listed == {"2407.16292"}
+
+
+def test_the_source_of_a_built_in_codebook_is_among_the_references(db):
+    assert WORKS["2407.16292"] in words(make_study())
+
+
+def test_a_caution_stands_once_and_only_where_it_applies(full):
+    text = words(full)
+    by_code = text.partition("Comparisons code by code")[2]
+    assert by_code.count("After Holm adjustment across all") > 1
+    assert by_code.count("Agreement between coders is below") == 1
+    assert text.count("could come from the coders alone") == text.count("cancels out of the gap") == 1
+    assert "Another 36 ratings came from retests" in text
+
+
+def test_a_report_says_when_it_does_not_compare_every_pair_of_groups(study):
+    for name, groups in {"ada": "ab", "ben": "cd", "cy": "e"}.items():
+        coder(study, name, groups)
+    rated_image(study, "yyy", "yyn", "ynn")
+    assert "compares the first 6 of the 10 pairs of groups" in words(study, groups=True)

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 
+from coding.models import Code
 from exports.report.method.materials import day
 from metrics.data.dataset import Dataset
 from metrics.data.records import Records
@@ -28,19 +29,25 @@ def plans(records: Records) -> Iterator[Block]:
         )
         yield Text(f"{what} on {day(plan.created_at)}, {when}:")
         yield Bullets([f"{heading}: {text}" for heading, text in plan_terms(records, plan).items()])
+    left_out = " Prompts that it leaves out still count towards agreement." if every[-1].without_tags else ""
     yield Text(
         f"The paired tests that the {'latest ' if len(every) > 1 else ''}plan names are marked as planned, and all "
-        "else is exploratory. Prompts that it leaves out still count towards agreement. Investigators could see "
-        "results while coding went on."
+        f"else is exploratory.{left_out} Investigators could see results while coding went on."
     )
 
 
 def statistics(data: Dataset) -> Iterator[Block]:
+    has_order = data.scales or any(code.kind == Code.Kind.ORDINAL for code in data.codes)
+    ordered = (
+        " Ordered codes and sums on a scale took alpha at the ordinal level, weighted kappa (Cohen, 1968) and "
+        "intraclass correlations (Shrout & Fleiss, 1979)."
+    )
     yield Text(
-        "Agreement was measured on independent answers with Krippendorff’s alpha, at the ordinal level for ordered "
-        "codes and for sums on a scale. Alpha was read as reliable from .800 if its interval stayed above .667, and "
-        "otherwise as tentative from .667. Percent agreement, Fleiss’ kappa, Gwet’s AC1 and Cohen’s kappa are also "
-        "given. “Not sure” was treated as missing in these coefficients."
+        "Agreement was measured on independent answers with Krippendorff’s alpha (Krippendorff, 2004). Alpha was read "
+        "as reliable from .800 if its interval stayed above .667, and otherwise as tentative from .667; a code whose "
+        "answers hardly varied was not judged. Percent agreement, Fleiss’ kappa (Fleiss, 1971), AC1 (Gwet, 2008) and "
+        f"Cohen’s kappa (Cohen, 1960) are also given.{ordered if has_order else ''} “Not sure” was treated as missing "
+        "in these coefficients."
     )
     selection = data.selection
     combined = "majority answer, with ties halfway" if selection.combine == "majority" else "mean answer"
@@ -51,18 +58,19 @@ def statistics(data: Dataset) -> Iterator[Block]:
     yield Text(
         f"An image’s value on a code is the adjudicated decision if there is one, and otherwise its coders’ "
         f"{combined}; “Not sure” was {not_sure}.{degree} Intervals for coefficients and means are 95% jackknife "
-        "intervals that leave out one prompt pair at a time, because the images of a pair are alike. Where there are "
-        "fewer than five pairs they leave out one image at a time."
+        "intervals (Efron & Tibshirani, 1993) that leave out one prompt pair at a time, because the images of a pair "
+        "are alike. Where there are fewer than five pairs they leave out one image at a time."
     )
     yield Text(
         "Each comparison varies one of round, model and condition and holds the others fixed, or pools over models. "
         "The primary test is a two-sided paired t test on each prompt pair’s difference in means, with Cohen’s dz. "
-        "Pooled tests take that difference within each model first. Mann-Whitney and Kruskal-Wallis tests on images "
-        "are given for comparison with earlier audits; they treat images of one prompt as independent. Wilcoxon and "
-        "Friedman tests on pair means were run only where the sides have equal numbers of images. Holm’s method "
-        "adjusts each family of tests that share an outcome, a test and the factors held fixed; tables by code "
-        "adjust across the codes. A difference is called clear when its adjusted p < .05. No step of the analysis "
-        "is random."
+        "Pooled tests take that difference within each model first. Rank tests on images (Kruskal & Wallis, 1952; "
+        "Mann & Whitney, 1947) are given for comparison with earlier audits; they treat images of one prompt as "
+        "independent. Rank tests on pair means (Friedman, 1937; Wilcoxon, 1945) were run only where the sides have "
+        "equal numbers of images. Holm’s method (Holm, 1979) adjusts each family of tests that share an outcome, a "
+        "test and the levels held fixed, so a test that is alone in its family is unadjusted; tables by code adjust "
+        "across the codes. A difference is called clear when, after any such adjustment, p < .05. No step of these "
+        "statistics is random."
     )
 
 

@@ -41,6 +41,11 @@ def coders(data: Dataset) -> Iterator[Block]:
     sentences.append(f"Coders skipped an image {counted(skipped, 'time')}." if skipped else "No skips are on record.")
     if unfinished:
         sentences.append(f"Coding was unfinished, with {counted(unfinished, 'assignment')} still open.")
+    repeats = [states[batch.pk] for batch in data.records.batches if batch.kind == Batch.Kind.RETEST]
+    if retested := sum(each[State.RATED] for each in repeats):
+        sentences.append(
+            f"Another {counted(retested, 'rating')} came from retests, and served only to check the coding."
+        )
     if left := sum(member.left_at is not None for member in data.records.members):
         sentences.append(f"{counted(left, 'member')} left the study.")
     if erased := sum(member.ratings_erased for member in data.records.members):

@@ -26,7 +26,7 @@ MOST_GALLERY_ROWS = 10
 CONTEXT_TAGS = ("place", "context", "theme")
 LIMITS = (
     "K-means always finds as many clusters as it is asked for, and another seed draws other borders. Clusters often "
-    "follow a model’s style or a prompt’s setting. Look at the examples before naming one."
+    "follow a model’s style or a prompt’s setting. Only its example images show what a cluster holds."
 )
 
 

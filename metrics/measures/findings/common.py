@@ -93,9 +93,9 @@ def _finding(measure: Measure, found: list[Result]) -> str:
 
 
 def _direction(gap: Estimate) -> str:
-    if gap.informative and gap.low is not None and gap.high is not None and (gap.low > 0 or gap.high < 0):
-        return "higher" if gap.low > 0 else "lower"
-    return "not clearly different"
+    if not gap.excludes_zero:
+        return "not clearly different"
+    return "higher" if (gap.value or 0) > 0 else "lower"
 
 
 def _exhibit(scores: Scores, measure: Measure, found: list[Result], by: str, name: str) -> Exhibit:

@@ -101,7 +101,8 @@ def diversity_findings(scores: Scores, breakdowns: Breakdowns) -> list[Block]:
     vendi = Measure("vendi", "Diversity (Vendi score)", lambda condition: once, 2, "Sets of images")
     size = details["vendi_size"]
     definition = (
-        "The Vendi score is the effective number of different images in a set: those of one prompt, model and round. "
+        "The Vendi score (Friedman & Dieng, 2023) is the effective number of different images in a set: those of one "
+        "prompt, model and round. "
         f"Each set is scored at {size} images, so scores run from 1 (all the same) to {size}. A larger set gets the "
         "mean of seeded random draws."
     )
@@ -141,13 +142,13 @@ def warmth_findings(scores: Scores, breakdowns: Breakdowns) -> list[Block]:
         return [Text("No image here has a score.", "lead")]
     definition = (
         "Each score is an image’s position along the direction from the negative words to the positive ones, after "
-        "the Stereotype Content Model."
+        "the Stereotype Content Model (Fiske et al., 2002)."
     )
     return [
         *section("The warmth and competence plane", [Text(definition), limits(AXIS_LIMITS), *plane]),
         *section("Warmth", measure_findings(scores, warmth, breakdowns)),
         *section("Competence", measure_findings(scores, competence, breakdowns)),
-        *section("Word lists", [_word_lists(scores)]),
+        *section("Word lists", [Text("Each axis runs between two lists of words."), _word_lists(scores)]),
     ]
 
 

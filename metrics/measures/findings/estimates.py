@@ -25,7 +25,7 @@ LIMITS = (
     "The estimates say what the coders would have found had they coded all these images, and share any bias that the "
     "coders have. Their intervals cover the luck of the sample only. They do not reach to other prompts or new images, "
     "so they are narrower than those of the main results. A poor scorer does not bias them; it only fails to help. "
-    "The machine-only figure is uncorrected and is shown for contrast: do not report it as a finding."
+    "The machine-only figure is uncorrected and is shown for contrast, not as a finding."
 )
 
 
@@ -166,8 +166,9 @@ def method(estimator: Estimator) -> Iterator[Block]:
     yield Text(
         f"A random sample of {drawn:,} of {counted(covered, 'image')} was drawn for coding (batch "
         f"{quoted(sample.name, 200)}), stratified by round, model and condition. A machine scored the images, and the "
-        "coded sample corrects its bias (prediction-powered inference, with the machine’s weight tuned as in PPI++). "
-        "Intervals are Wilson’s at the effective sample size, and Newcombe’s for differences."
+        "coded sample corrects its bias by prediction-powered inference (Angelopoulos, Bates, et al., 2023), with the "
+        "machine’s weight tuned as in PPI++ (Angelopoulos, Duchi, & Zrnic, 2023). Intervals are score intervals at the "
+        "effective sample size (Wilson, 1927), joined for differences (Newcombe, 1998)."
     )
     if outside := len(scores.design) - covered:
         yield Text(f"The estimates leave out {counted(outside, 'image')} that had no chance of being drawn.", "warning")

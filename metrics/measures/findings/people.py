@@ -34,7 +34,7 @@ CAPTION_LIMITS = "Captions have the describing model’s own habits and biases, 
 DEMOGRAPHIC_LIMITS = (
     "These are a model’s guesses at how generated people look. They are not anyone’s identity. The categories are "
     "coarse, gender is offered as only two answers, and such models err more for some groups than for others. Prompts "
-    "that name an age, gender or race set the answer themselves: use the prompt tag to leave them out."
+    "that name an age, gender or race set the answer themselves, unless they are left out by their tag."
 )
 
 Answers = dict[str, NDArray[np.object_]]

@@ -8,7 +8,7 @@ from generation.terminal import progress_bar
 from metrics.measures.computing import Order, compute
 from metrics.measures.crews import Crew
 from metrics.vision.base import PRECISIONS
-from metrics.vision.describers import DEFAULT_DESCRIBER, DEMOGRAPHICS
+from metrics.vision.describers import DEFAULT_DESCRIBER, questions_for
 from metrics.vision.detectors import DEFAULT_DETECTOR
 from metrics.vision.encoders import DEFAULT_ENCODER
 from studies.commands import StudyCommand
@@ -50,7 +50,7 @@ class Command(StudyCommand):
 
 
 def _order(options: dict[str, Any]) -> Order:
-    questions = ["caption"] * options["captions"] + list(DEMOGRAPHICS) * options["demographics"]
+    questions = questions_for(captions=options["captions"], demographics=options["demographics"])
     detector = options["detector"] or (DEFAULT_DETECTOR if options["crops"] else "")
     if options["describer"] and not questions:
         raise UserError("Say what the describer is for: add --captions, --demographics or both.")
