@@ -21,6 +21,11 @@ def show_error(form: forms.BaseForm, error: UserError) -> None:
         form.add_error(None, problem)
 
 
+class SittingSizeField(forms.IntegerField):
+    def __init__(self, label: str, help_text: str) -> None:
+        super().__init__(label=label, help_text=help_text, min_value=1, max_value=1000, required=False)
+
+
 @contextmanager
 def errors_on(form: forms.BaseForm) -> Iterator[None]:
     """Puts a refusal on the form, so that the view goes on to draw it again with what was typed."""

@@ -6,7 +6,7 @@ from csp.constants import NONE, SELF
 from tropescope import environment
 
 PACKAGE = Path(__file__).resolve().parent
-# The wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+# The wheel carries templates/, static/ and docs/ inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DATA_FOLDER = environment.data_folder()

@@ -6,7 +6,7 @@ import coding.urls
 import metrics.urls
 import studies.urls
 import tropescope.api.urls
-from tropescope.views import home, overview
+from tropescope.views import help, home, overview
 
 in_study: list[Any] = [
     path("", overview.overview, name="study"),
@@ -29,6 +29,8 @@ api: list[Any] = [
 urlpatterns = [
     path("", home.home, name="home"),
     path("new-study/", home.new_study, name="new_study"),
+    path("help/", help.help_start, name="help"),
+    path("help/<slug:page>/", help.help_page, name="help_page"),
     path("", include("studies.urls")),
     *coding.urls.screen_urlpatterns,
     *tropescope.api.urls.page_urlpatterns,

@@ -2,13 +2,14 @@
 
 import random
 import secrets
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from coding.assigning import queues
-from coding.assigning.allocation import Offer, allocate
+from coding.assigning.allocation import allocate
 from coding.assigning.coverage import Coverage, assignable_images
 from coding.assigning.handout import Handout
+from coding.assigning.preview import summarise
 from coding.assigning.sampling import draw_sample
 from coding.assigning.seats import seats_for
 from coding.models import Assignment, Batch, BatchImage
@@ -57,7 +58,7 @@ def assign(study: Study, actor: audit.Actor, plan: Plan, *, dry_run: bool = Fals
             write.insert(Batch, [batch])
         load = queues.loads(study, [State.OPEN, State.RATED])
         offers = list(allocate(coverage, batch, images, load, rng, displace=True))
-        summary = _summary(coverage, batch, images, offers)
+        summary = summarise(coverage, batch, images, offers)
         if dry_run:
             return summary
 
@@ -157,40 +158,3 @@ def _population(coverage: Coverage, batch: Batch, size: int) -> set[int]:
     if not population:
         raise UserError(f"{lack} There are none.")
     return population
-
-
-def _summary(coverage: Coverage, batch: Batch, images: list[int], offers: list[Offer]) -> Summary:
-    given = Counter(offer.member for offer in offers)
-    needs = (coverage.need(batch, image) for image in images)
-    short = sum(bool(coverage.empty(need.seats, need.holders)) for need in needs)
-    summary = Summary(
-        counts={
-            "Images handed out": len({offer.image for offer in offers}),
-            "New assignments": given.total(),
-            "Images short of coders": short,
-        },
-        columns=["Coder", "New assignments"],
-        sample=[[coverage.members[member].name, f"{given[member]:,}"] for member in coverage.available],
-        changes=bool(given),
-    )
-    study = coverage.study
-    if short:
-        summary.warnings.append(
-            f"Short of coders: {counted(short, 'image')}. Everyone else who fits has already had the image, "
-            "skipped it or seen its answers. Invite another coder, then assign again."
-        )
-    if batch.kind == Kind.MAIN and (no_file := study.images.filter(file=None, excluded_at=None).count()):
-        summary.warnings.append(f"Left out for having no file: {counted(no_file, 'image')}.")
-    if batch.kind == Kind.CALIBRATION:
-        summary.warnings.append(
-            "Coders do not get a calibration image again, so it enters the results only if other coders code it."
-        )
-    small = assignable_images(study).filter(file__width__lt=study.image_size, file__height__lt=study.image_size)
-    if small.exists():
-        sizes = set(assignable_images(study).values_list("file__width", "file__height").distinct())
-        if len({min(max(size), study.image_size) for size in sizes}) > 1:
-            summary.warnings.append(
-                f"Smaller than the common size of {study.image_size} pixels: {counted(small.count(), 'image')}. Size "
-                f"can give a model away. To hide it, set the image size to {min(map(max, sizes))} under Settings."
-            )
-    return summary

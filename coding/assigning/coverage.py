@@ -17,10 +17,12 @@ from coding.answers import ratings_of
 from coding.assigning.seats import UNKNOWN, empty_seats, seats_for
 from coding.models import Assignment, Batch, Example, Exposure
 from coding.versions import current_version, published_versions
-from generation.models import Image
+from generation.models import Image, Round
 from studies.models import Member, Study
 
 State, Kind = Assignment.State, Batch.Kind
+# The round of this name holds extra images, so that calibrating uses up none of those under study.
+CALIBRATION_ROUND = "calibration"
 
 
 class Held(NamedTuple):
@@ -41,6 +43,10 @@ class Need:
 def assignable_images(study: Study) -> QuerySet[Image]:
     examples = Example.objects.filter(code__version__study=study).values("file")
     return study.images.filter(excluded_at=None).exclude(file=None).exclude(file__in=examples)
+
+
+def outside_calibration_round(images: QuerySet[Image]) -> QuerySet[Image]:
+    return images.exclude(round__in=Round.objects.filter(name__iexact=CALIBRATION_ROUND))
 
 
 class Coverage:
@@ -77,6 +83,8 @@ class Coverage:
             images = images.filter(id__in=batch.sample.values("image"))
         if batch.round_id:
             images = images.filter(round=batch.round_id)
+        elif batch.kind == Kind.MAIN and batch.sample_size is None:
+            images = outside_calibration_round(images)
         return list(images.order_by("name").values_list("id", flat=True))
 
     def need(self, batch: Batch, image: int, *, displace: bool = False) -> Need:

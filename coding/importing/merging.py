@@ -91,7 +91,7 @@ class Merge:
         was, now = (quoted(layout.value(slot, answers[slot])) for answers in (holder.answers, entry.answers))
         cause = f"{quoted(entry.member.name)} answers {layout.codes[slot].key} with {now}, but "
         if holder.stored:
-            cause += f"the study already holds {was}. To correct it, import with “replace” (--replace)."
+            cause += f"the study already holds {was}. To correct it, import again with the “replace” option."
         else:
             cause += f"the file's batch {quoted(holder.batch.name)} has {was}. Keep one of the two."
         self._problem(entry, slot, cause)

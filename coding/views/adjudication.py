@@ -1,3 +1,4 @@
+from bisect import bisect
 from collections import Counter
 from contextlib import suppress
 from functools import wraps
@@ -11,6 +12,7 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from coding.blinding import open_assignments, record_exposure
 from coding.discussion import adjudication, review
@@ -54,10 +56,17 @@ def adjudicator_view(view: View) -> View:
 @adjudicator_view
 def queue(request: HttpRequest, member: Member) -> HttpResponse:
     ready, waiting = adjudication.queue(member)
-    page = Paginator(review.shuffled(ready), 25).get_page(request.GET.get("page"))
+    chosen = _chosen_code(request, member)
+    page = Paginator(_in_order(ready, chosen), 25).get_page(request.GET.get("page"))
     handles = adjudication.handles(page)
-    rows = [(handles[image], ready[image]) for image in page]
-    return render(request, "coding/disagreements.html", {"page": page, "rows": rows, "waiting": waiting})
+    context = {
+        "page": page,
+        "rows": [(handles[image], _label(image), ready[image]) for image in page],
+        "waiting": waiting,
+        "codes": current_version(member.study).active_codes if ready else [],
+        "chosen": chosen,
+    }
+    return render(request, "coding/disagreements.html", context)
 
 
 @member_view
@@ -76,7 +85,9 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(list(decided), 25).get_page(request.GET.get("page"))
     handles = adjudication.handles(page)
     rows = [
-        (handles[i], [codes[d.code_key] for d in decided[i]], decided[i][0].created_at) for i in page if i in handles
+        (handles[i], _label(i), [codes[d.code_key] for d in decided[i]], decided[i][0].created_at)
+        for i in page
+        if i in handles
     ]
     return render(request, "coding/decisions.html", {"page": page, "rows": rows, "held_back": held_back})
 
@@ -97,20 +108,50 @@ def image_page(request: HttpRequest, member: Member, handle: UUID) -> HttpRespon
     readings = [each for each in answers.readings if (each.code.key, each.code.meaning) in current]
     cases = [case for case in (_case(request, image, each) for each in readings) if case]
     if request.method == "POST" and _save_all(request, member, image, cases):
-        return redirect(request.path)
-    context = {"handle": handle, "answers": answers, "cases": cases, "prompt": review.shown_prompt(assignment)}
+        if "go_on" in request.POST and member.sees_disagreements:
+            return _redirect_to_next(request, member, image.pk)
+        return redirect(request.get_full_path())
+    context = {
+        "handle": handle,
+        "label": _label(image.pk),
+        "answers": answers,
+        "cases": cases,
+        "prompt": review.shown_prompt(assignment),
+    }
     return render(request, "coding/adjudicate.html", context)
 
 
 @adjudicator_view
 def next_dispute(request: HttpRequest, member: Member) -> HttpResponse:
-    order = review.shuffled(adjudication.queue(member)[0])
-    with suppress(ValueError):  # go on from the image in `after`, so that one can be left for later
-        passed = review.place(review.by_handle(member, UUID(request.GET.get("after", ""))).image_id)
-        order = [image for image in order if review.place(image) > passed]
-    if not order:
-        return redirect("coding:disagreements", member.study.slug)
-    return redirect("coding:adjudicate", member.study.slug, adjudication.handles(order[:1])[order[0]])
+    after = None
+    with suppress(ValueError):
+        after = review.by_handle(member, UUID(request.GET.get("after", ""))).image_id
+    return _redirect_to_next(request, member, after)
+
+
+def _redirect_to_next(request: HttpRequest, member: Member, after: int | None) -> HttpResponse:
+    """Goes on from the image `after`, so that one can be left for later, and keeps to the chosen code."""
+    chosen = _chosen_code(request, member)
+    order, query = _in_order(adjudication.queue(member)[0], chosen), {"code": chosen.key} if chosen else {}
+    start = 0 if after is None else bisect(order, review.place(after), key=review.place)
+    if start == len(order):
+        return redirect(reverse("coding:disagreements", args=[member.study.slug], query=query))
+    handle = adjudication.handles([order[start]])[order[start]]
+    return redirect(reverse("coding:adjudicate", args=[member.study.slug, handle], query=query))
+
+
+def _chosen_code(request: HttpRequest, member: Member) -> Code | None:
+    return current_version(member.study).by_key.get(request.GET.get("code", ""))
+
+
+def _in_order(disputes: dict[int, list[Code]], chosen: Code | None) -> list[int]:
+    return review.shuffled(image for image, codes in disputes.items() if chosen is None or chosen in codes)
+
+
+def _label(image_id: int) -> str:
+    """A name for the team to use. It stays the same as others are decided, and gives nothing away."""
+    digits = review.place(image_id).hex().upper()
+    return f"Image {digits[:4]}-{digits[4:8]}"
 
 
 def _case(request: HttpRequest, image: Image, reading: review.Reading) -> dict[str, Any] | None:

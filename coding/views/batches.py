@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from coding.assigning.batches import Plan, assign
 from coding.assigning.changes import close_batch
-from coding.assigning.coverage import Coverage, assignable_images
+from coding.assigning.coverage import CALIBRATION_ROUND, Coverage, assignable_images
 from coding.models import Batch
 from coding.progress import progress_of
 from coding.versions import current_version
@@ -41,19 +41,28 @@ class AssignForm(forms.Form):
         required=False,
     )
     name = forms.CharField(label="Name of the batch", max_length=100, help_text="Coders do not see it.")
-    seed = forms.IntegerField(min_value=0, help_text="The same seed gives the same sample and order.")
+    seed = forms.IntegerField(
+        min_value=0,
+        help_text="The number from which the random choices start. The same one gives the same sample and order.",
+    )
 
     def __init__(self, study: Study, kind: str, data: Any, code_keys: list[str]) -> None:
         team = [member for member in study.members.all() if member.can_be_assigned]
         everyone = kind in (Kind.CALIBRATION, Kind.RETEST)
-        initial = {
+        initial: dict[str, Any] = {
             "coders_per_image": max(1, len(team) if everyone else min(3, len(team))),
             "sample": 10 if everyone else None,
             "name": _free_name(study, kind),
             "seed": secrets.randbelow(10**6),
             "code_keys": code_keys,
         }
+        extra = study.rounds.filter(name__iexact=CALIBRATION_ROUND).first()
+        if extra and kind == Kind.CALIBRATION:
+            unused = assignable_images(study).filter(round=extra, assignments=None).count()
+            initial |= {"round": extra, "sample": min(unused, 10) or 10}
         super().__init__(data, initial=initial)
+        if extra and kind == Kind.MAIN:
+            self.fields["round"].help_text = f"“All rounds” leaves out the round “{extra.name}”."
         self.kind, self.team_size = kind, len(team)
         self.fields["round"].queryset = study.rounds.all()  # type: ignore[attr-defined]
         self.fields["code_keys"].choices = [(c.key, c.name) for c in current_version(study).active_codes]  # type: ignore[attr-defined]

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -65,7 +66,8 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
 @browser_warning
 def pair(request: HttpRequest, member: Member) -> HttpResponse:
     prompts = member.study.prompts.exclude(pair="").order_by("id")
-    pairs = {prompt.pair: prompt.text for prompt in reversed(prompts) if prompt.text or prompt.pair}
+    drawn = set(prompts.filter(Exists(Image.objects.filter(prompt=OuterRef("pk")))).values_list("pair", flat=True))
+    pairs = {prompt.pair: prompt.text for prompt in reversed(prompts) if prompt.pair in drawn}
     chosen = request.GET.get("pair", "")
     conditions, rows = browsing.pair_grid(member.study, chosen) if chosen in pairs else ([], [])
     texts = {prompt.condition: prompt.text for prompt in prompts if prompt.pair == chosen}

@@ -16,17 +16,14 @@ from coding.sittings import Sitting
 from coding.versions import published_versions
 from studies import accounts, members
 from studies.access import account, member_view
+from studies.forms import SittingSizeField
 from studies.models import Member, Study
 from studies.text import counted, listed
 
 
 class SittingForm(forms.Form):
-    sitting_size = forms.IntegerField(
-        label="How many images do you want to do in this sitting?",
-        help_text="Leave it empty for no limit. You can stop at any point.",
-        min_value=1,
-        max_value=1000,
-        required=False,
+    sitting_size = SittingSizeField(
+        "How many images do you want to do in this sitting?", "Leave it empty for no limit. You can stop at any point."
     )
 
 

@@ -77,7 +77,7 @@ def _submit(request: HttpRequest, assignment: Assignment) -> HttpResponse:
             task = _task_as_read(task, form)
             answers = posted_answers(form, task.codes)
             if missing := [code.name for code in task.codes if code.key not in answers]:
-                raise UserError(f"Not saved yet. Still to answer: {listed(missing)}.")
+                raise UserError(f"Still to answer: {listed(missing)}. Then save.")
             save_rating(
                 assignment,
                 answers,

@@ -53,7 +53,7 @@ class MemberForm(forms.Form):
     takes_assignments = forms.BooleanField(
         label="Codes images", required=False, help_text="Switching this off hands their open images to others."
     )
-    may_adjudicate = forms.BooleanField(label="May decide disagreements", required=False)
+    may_adjudicate = forms.BooleanField(label="May decide disagreements (adjudicate)", required=False)
 
 
 class OwnGroupsForm(forms.Form):

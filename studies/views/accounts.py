@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from studies import accounts
 from studies.access import account, public, signed_in
-from studies.forms import errors_on
+from studies.forms import SittingSizeField, errors_on
 from studies.models import User
 
 
@@ -47,12 +47,9 @@ class ChangePasswordForm(NewPasswordForm):
 
 
 class PreferencesForm(forms.ModelForm):
-    sitting_size = forms.IntegerField(
-        label="Images in one sitting",
-        help_text="After this many, you get a page where you can stop or go on. Leave it empty for no limit.",
-        min_value=1,
-        max_value=1000,
-        required=False,
+    sitting_size = SittingSizeField(
+        "Images in one sitting",
+        "After this many, you get a page where you can stop or go on. Leave it empty for no limit.",
     )
     break_minutes = forms.IntegerField(
         label="Minutes between break reminders",

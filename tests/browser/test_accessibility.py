@@ -149,7 +149,7 @@ def test_the_coders_whole_path_works_by_keyboard_at_320_pixels(page_of, study, j
     at(4)
     sees(page, "Image 3 is skipped")
     activate(page, "Stop for now")
-    for name in ("Discussion", "Trial image 1"):
+    for name in ("Discussion", "Calibration image 1"):
         activate(page, name)
     tab_to(page, "Add a comment")
     page.keyboard.type("A comment")

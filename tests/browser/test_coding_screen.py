@@ -179,3 +179,26 @@ def test_practice_has_the_same_keys(page_of, world):
     page.locator("#rating[data-ready]").wait_for()
     press(page, "4r⏎")
     expect(page.locator("tr.marked")).to_have_text(re.compile("Puzzle"))
+
+
+def test_on_a_phone_the_image_stays_in_view_above_the_last_question(study, ada, page_of):
+    make_images(study, 1)
+    hand_out(study, 1)
+    page = page_of(ada, viewport={"width": 375, "height": 667})
+    open_screen(page)
+    for question in (page.locator(".question").last, page.locator(".question").nth(2)):
+        question.get_by_label("Yes").focus()
+        stage, answer = page.locator("#stage").bounding_box(), question.get_by_label("Yes").bounding_box()
+        assert 0 <= stage["y"] < stage["y"] + stage["height"] <= answer["y"] < 667
+
+
+def test_questions_hidden_by_the_save_bar_are_counted(study, ada, page_of):
+    make_images(study, 1)
+    hand_out(study, 1)
+    page = page_of(ada)
+    open_screen(page)
+    expect(page.get_by_text("Scroll down for")).to_be_hidden()
+    page.set_viewport_size({"width": 1366, "height": 500})
+    sees(page, re.compile(r"Scroll down for \d more questions"))
+    page.mouse.wheel(0, 2000)
+    expect(page.get_by_text("Scroll down for")).to_be_hidden()

@@ -37,12 +37,12 @@ def test_calibration_a_codebook_change_main_coding_and_adjudication(page_of, stu
     code_images(first, 1, {trial: "5"})
     code_images(second, 1, {trial: ""})
     click(first, "Discussion")
-    click(first, "Trial image 1")
+    click(first, "Calibration image 1")
     first.get_by_label("Add a comment").fill("Does the sky count?")
     click(first, "Post the comment")
     sees(first, "Does the sky count?")
     click(pi, "Discussion")
-    click(pi, "Trial image 1")
+    click(pi, "Calibration image 1")
     sees(pi, "Does the sky count?")
     assert results("agreement")["codes"]["blue"]["ratings"] == 0
 
@@ -69,15 +69,16 @@ def test_calibration_a_codebook_change_main_coding_and_adjudication(page_of, stu
 
     click(pi, "Discussion")
     click(pi, "Disagreements")
-    click(pi, "Disagreement 1")
+    name = pi.get_by_role("rowheader").inner_text()
+    click(pi, name)
     pi.get_by_label("No", exact=True).check()
     pi.get_by_label("Reason").fill("It is only the sky.")
-    click(pi, "Save the decisions")
+    click(pi, "Save and stay here")
     sees(pi, "ada answered Yes")
     assert results("agreement")["codes"] == agreement
     assert results("stereotyping")["groups"][0]["mean"]["estimate"] == pytest.approx(1 / 3)
 
-    for link in ("Your coding", "Decisions on your images", "Decided image 1"):
+    for link in ("Your coding", "Decisions on your images", name):
         click(first, link)
     first.get_by_text("Record a dissent").click()
     first.get_by_label("How you read the image").fill("The coat is blue too.")

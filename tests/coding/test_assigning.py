@@ -242,3 +242,34 @@ def test_erasing_a_name_does_not_make_the_coders_images_short(study, paula, ada,
     code_everything(ada)
     leave(ada, paula, erase_identity=True)
     assert short(study) == []
+
+
+def test_the_calibration_round_is_offered_for_calibration_and_kept_out_of_main_coding(study, paula, ada, client_of):
+    studied, extra = make_images(study, 3, round="baseline"), make_images(study, 4, round="Calibration")
+    studied += make_images(study, 1)
+    form = client_of(paula).get("/studies/audit/batches/new/?kind=calibration").context["form"]
+    assert (form.initial["round"], form.initial["sample"]) == (extra[0].round, 4)
+
+    hand_out(study, 1, kind="calibration", sample=2, round=extra[0].round)
+    assert hand_out(study, 1).counts["Images short of coders"] == 0
+    assert {each.image for each in waiting(ada) if each.batch.kind == "main"} == set(studied)
+    assert client_of(paula).get("/studies/audit/").context["unassigned"] is None
+    hand_out(study, 1, name="drawn", sample=2)
+    assert Batch.objects.get(name="drawn").population_size == 4
+
+
+@pytest.mark.parametrize(("round", "warned"), [("baseline", True), ("calibration", False)])
+def test_calibrating_on_the_studys_own_images_is_warned_of(study, ada, round, warned):
+    make_images(study, 3, round=round)
+    warnings = hand_out(study, 1, kind="calibration", sample=2).warnings
+    assert any("uses up 2 images" in warning for warning in warnings) == warned
+
+
+def test_a_sample_says_how_many_pairs_it_keeps_whole(study, ada):
+    for pair in range(8):
+        for condition in ("autism", "control"):
+            make_images(study, 1, model="a", condition=condition, pair=f"p{pair}")
+    (warning,) = hand_out(study, 1, sample=8).warnings
+    whole = sum(count == 2 for count in Counter(each.image.prompt.pair for each in waiting(ada)).values())
+    assert f"keeps both sides of {whole} of the 8 pairs" in warning
+    assert hand_out(study, 1, name="all", sample=16).warnings == []

@@ -55,6 +55,30 @@ def test_a_calibration_image_opens_only_when_everyone_has_coded_it(study, ada, b
     assert agreement()["blue"]["ratings"] == 0
 
 
+def test_disagreements_keep_their_names_and_can_be_worked_through_for_one_code(study, ada, ben, client_of):
+    judge = make_member(study, "judge", "pi")
+    judge.may_adjudicate = True
+    judge.save()
+    make_images(study, 5)
+    hand_out(study, 2)
+    for number, assignment in enumerate(waiting(ada)):
+        code(assignment, **{"blue" if number < 3 else "nerd": "yes"})
+    code_everything(ben)
+    client, queue = client_of(judge), "/studies/audit/disagreements/?code=blue"
+
+    def listed():
+        return [
+            (f"/studies/audit/disagreements/{row[0]}/?code=blue", row[1]) for row in client.get(queue).context["rows"]
+        ]
+
+    first, second, third = listed()
+    assert first[0] in client.get(queue).text
+    assert client.post(second[0], decision("no", go_on="")).url == third[0]
+    assert listed() == [first, third]
+    assert client.post(third[0], decision("no", go_on="")).url == queue
+    assert len(client.get("/studies/audit/disagreements/").context["rows"]) == 3
+
+
 def test_the_queue_holds_an_image_only_once_its_coders_have_finished(study, paula, ada, ben, client_of):
     kim = make_member(study, "kim")
     (image,) = make_images(study, 1)

@@ -48,6 +48,16 @@ def nginx_configuration(folder, port, upstream):
     return folder / "nginx.conf"
 
 
+def test_systemd_accepts_the_unit(tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd is not installed")
+    unit = (ROOT / "docs" / "deploy" / "tropescope.service").read_text()
+    (tmp_path / "tropescope.service").write_text(unit.replace("/opt/tropescope/bin/tropescope", sys.executable))
+    checked = subprocess.run(["systemd-analyze", "verify", "tropescope.service"], cwd=tmp_path, capture_output=True)
+    assert checked.returncode == 0
+    assert b"tropescope.service" not in checked.stdout + checked.stderr  # an unknown setting is only a warning
+
+
 def test_behind_nginx_with_https(tmp_path):
     port = free_port()
     origin = f"https://127.0.0.1:{port}"

@@ -23,7 +23,10 @@ EXPECTED = {
 # Opening a route to more people than a PI takes a deliberate edit here.
 NOT_FOR_A_PI_ALONE = {
     "public": {"login", "logout", "invitation", "api_docs", "api:openapi"},
-    "signed_in": {"home", "password", "preferences", "api_tokens", "api:studies", "api:current_token"},
+    "signed_in": {
+        *("home", "help", "help_page", "password", "preferences"),
+        *("api_tokens", "api:studies", "api:current_token"),
+    },
     "any_pi": {"new_study", "moving:restore"},
     "adjudicator": {"coding:disagreements", "coding:next_dispute"},
     "assignee": {"assignment", "api:assignment", "api:image", "api:rating", "api:skip"},

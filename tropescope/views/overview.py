@@ -1,13 +1,14 @@
 """A PI's first page in a study: what to do next, and how far the coding has got."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from coding import tasks
-from coding.assigning.coverage import assignable_images
+from coding.assigning.coverage import assignable_images, outside_calibration_round
 from coding.codebooks.editing import draft_of
 from coding.models import Batch, Proposal
 from coding.progress import Progress, progress_of
@@ -17,13 +18,21 @@ from studies.models import Member, Study
 from studies.text import counted
 
 
+class Standing(StrEnum):
+    DONE = "Done"
+    NEXT = "Next"
+    LATER = "Later"
+    READY = "Ready"
+    ADVISED = "Advised"
+    OPTIONAL = "Optional"
+
+
 @dataclass
 class Step:
     label: str
     url: str
-    done: bool
-    remark: str
-    optional: bool = False
+    standing: Standing
+    remark: str = ""
 
 
 @member_view
@@ -33,10 +42,11 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect("coding:start", study.slug)
     progress = progress_of(study)
     steps = _steps(study, progress)
+    if due := next((step for step in steps if step.standing == Standing.LATER), None):
+        due.standing = Standing.NEXT
     context = {
         "progress": progress,
         "steps": steps,
-        "next_step": next((step for step in steps if not (step.done or step.optional)), None),
         "own": tasks.progress(member),
         "draft": draft_of(study),
         "proposals": Proposal.objects.filter(image__study=study, status=Proposal.Status.OPEN).count(),
@@ -49,42 +59,50 @@ def _steps(study: Study, progress: Progress) -> list[Step]:
     def url(name: str, query: str = "") -> str:
         return reverse(name, args=[study.slug]) + query
 
-    codes, images, coders = (
-        len(current_version(study).active_codes),
-        study.images.count(),
-        sum(not each.left_at for each, _ in progress.members),
-    )
-    kinds = {batch.kind for batch, _ in progress.batches}
+    codes, prompts, images = len(current_version(study).active_codes), study.prompts.count(), study.images.count()
+    coders = sum(not each.left_at for each, _ in progress.members)
+    calibrated = any(batch.kind == Batch.Kind.CALIBRATION for batch, _ in progress.batches)
     main = [tally for batch, tally in progress.batches if batch.kind in Batch.RESULT_KINDS]
     rated, waiting = sum(tally.rated for tally in main), sum(tally.open for tally in main)
+    assigned, planned = bool(rated or waiting), study.analysis_plans.exists()
+    once_rated = Standing.READY if rated else Standing.LATER
     return [
         Step(
-            "Check the codebook",
+            "Review the codebook with your team",
             url("coding:codebook"),
-            bool(progress.batches),
+            Standing.ADVISED if codes else Standing.LATER,  # nothing can tell that a review took place
             counted(codes, "code"),
-            optional=codes > 0,
         ),
-        Step("Import or generate images", url("generation:images"), images > 0, counted(images, "image")),
-        Step("Invite coders", url("coding:team"), coders > 0, counted(coders, "coder")),
-        Step("Name a contact and check the briefing", url("settings"), bool(study.contact), "", optional=True),
         Step(
-            "Calibrate on a few images",
-            url("coding:calibration"),
-            Batch.Kind.CALIBRATION in kinds,
-            "",
-            optional=True,
+            "Add prompts and their controls", url("generation:prompts"), _advised(prompts), counted(prompts, "prompt")
         ),
-        Step("Assign images to coders", url("coding:new_batch", "?kind=main"), bool(rated or waiting), ""),
-        Step("Wait for the coding", url("coding:batches"), rated > 0 and not waiting, ""),
-        Step("Read the results", url("metrics:agreement"), False, "They update as answers arrive"),
+        Step("Import or generate images", url("generation:images"), _needed(images), counted(images, "image")),
+        Step("Name a contact, and check the coders’ briefing", url("settings"), _advised(study.contact)),
+        Step("Invite coders", url("coding:team"), _needed(coders), counted(coders, "coder")),
+        Step("Calibrate on a few images", url("coding:calibration"), _advised(calibrated)),
+        Step("Record your analysis plan", url("metrics:plan"), _advised(planned), "Best done before the coding"),
+        Step("Assign images to coders", url("coding:new_batch", "?kind=main"), _needed(assigned)),
+        Step("Follow the coding", url("coding:batches"), _needed(rated and not waiting)),
+        Step("Check agreement", url("metrics:agreement"), once_rated, "Results update as answers arrive"),
+        Step("Decide disagreements", url("coding:disagreements"), Standing.OPTIONAL),
+        Step("Compare the degree of stereotyping", url("metrics:stereotyping"), once_rated),
+        Step("Run automated measures", url("measures:index"), Standing.OPTIONAL),
+        Step("Make the report", url("report:index"), once_rated),
     ]
+
+
+def _needed(done: object) -> Standing:
+    return Standing.DONE if done else Standing.LATER
+
+
+def _advised(done: object) -> Standing:
+    return Standing.DONE if done else Standing.ADVISED
 
 
 def _unassigned(study: Study, progress: Progress) -> tuple[Batch, int] | None:
     """Images added since the batch that takes every image was assigned."""
     for batch, _ in progress.batches:
         if batch.kind == Batch.Kind.MAIN and batch.coders_per_image and not (batch.sample_size or batch.round_id):
-            count = assignable_images(study).filter(assignments=None).count()
+            count = outside_calibration_round(assignable_images(study)).filter(assignments=None).count()
             return (batch, count) if count else None
     return None

@@ -34,7 +34,7 @@ function submit(event) {
   const missing = sheet.unanswered();
   if (!skipping && missing.length) {
     for (const question of missing) question.classList.add("unanswered");
-    say(`Not saved yet. ${missing.length} question${missing.length === 1 ? " has" : "s have"} no answer.`);
+    say(`${missing.length} question${missing.length === 1 ? " has" : "s have"} no answer. Answer ${missing.length === 1 ? "it" : "them"}, then save.`);
     return sheet.focusOn(missing[0]);
   }
   if (!task.revision && !task.replaces) {

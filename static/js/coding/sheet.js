@@ -55,6 +55,19 @@ export function fill({ answers = {}, note = "", proposal = "" }) {
   moveTo(unanswered()[0] ?? questions[0]);
 }
 
+// The Save bar can sit just under a question, and make a long sheet look complete.
+function countThoseBelow() {
+  const label = document.getElementById("below");
+  const edge = label.parentElement.getBoundingClientRect().top;
+  const count = questions.filter((question) => question.getBoundingClientRect().bottom > edge + 1).length;
+  label.textContent = `Scroll down for ${count} more question${count === 1 ? "" : "s"}.`;
+  label.hidden = !count;
+}
+
+if (document.getElementById("below")) {
+  for (const change of ["scroll", "resize"]) addEventListener(change, countThoseBelow);
+  new ResizeObserver(countThoseBelow).observe(form);
+}
 form.addEventListener("input", (event) => event.target.closest(".question")?.classList.remove("unanswered"));
 form.addEventListener("focusin", (event) => moveTo(event.target.closest(".question") ?? current));
 document.getElementById("rest")?.addEventListener("click", () => {

@@ -1,0 +1,83 @@
+"""What a run of assignment does, and what the PI should know before confirming it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from coding.assigning.allocation import Offer
+from coding.assigning.coverage import CALIBRATION_ROUND, Coverage, assignable_images, outside_calibration_round
+from coding.models import Batch
+from generation.models import CONTROL
+from studies.models import Study
+from studies.summary import Summary
+from studies.text import counted
+
+Kind = Batch.Kind
+
+
+def summarise(coverage: Coverage, batch: Batch, images: list[int], offers: list[Offer]) -> Summary:
+    given = Counter(offer.member for offer in offers)
+    needs = (coverage.need(batch, image) for image in images)
+    short = sum(bool(coverage.empty(need.seats, need.holders)) for need in needs)
+    return Summary(
+        counts={
+            "Images handed out": len({offer.image for offer in offers}),
+            "New assignments": given.total(),
+            "Images short of coders": short,
+        },
+        warnings=list(_warnings(coverage.study, batch, set(images), short)),
+        columns=["Coder", "New assignments"],
+        sample=[[coverage.members[member].name, f"{given[member]:,}"] for member in coverage.available],
+        changes=bool(given),
+    )
+
+
+def _warnings(study: Study, batch: Batch, images: set[int], short: int) -> Iterator[str]:
+    if short:
+        yield (
+            f"Short of coders: {counted(short, 'image')}. Everyone else who fits has already had the image, "
+            "skipped it or seen its answers. Invite another coder, then assign again."
+        )
+    if batch.kind == Kind.MAIN and (no_file := study.images.filter(file=None, excluded_at=None).count()):
+        yield f"Left out for having no file: {counted(no_file, 'image')}."
+    if batch.kind == Kind.MAIN and batch.sample_size:
+        yield from _split_pairs(study, images)
+    if batch.kind == Kind.CALIBRATION:
+        yield from _images_used_up(study, images)
+    yield from _uneven_sizes(study)
+
+
+def _split_pairs(study: Study, sample: set[int]) -> Iterator[str]:
+    """Images are drawn one by one, as the estimates for the whole study assume, so a pair can lose one side."""
+    rows = assignable_images(study).filter(prompt__pair__gt="")
+    sides = list(rows.values_list("id", "round", "model", "prompt__pair", "prompt__condition"))
+
+    def whole_pairs(cells: set[tuple]) -> int:
+        return sum(cell[-1] != CONTROL and (*cell[:-1], CONTROL) in cells for cell in cells)
+
+    kept, possible = whole_pairs({row[1:] for row in sides if row[0] in sample}), whole_pairs({r[1:] for r in sides})
+    if kept < possible:
+        yield (
+            f"This sample keeps both sides of {kept:,} of the {counted(possible, 'pair')} of a prompt and its control, "
+            "counted for each model and round. The paired tests under Results use only those. For more, draw a larger "
+            "sample or code a whole round. The estimates under Measures do not need pairs."
+        )
+
+
+def _images_used_up(study: Study, images: set[int]) -> Iterator[str]:
+    if used := images.intersection(outside_calibration_round(study.images.all()).values_list("id", flat=True)):
+        yield (
+            f"This uses up {counted(len(used), 'image')} of your study. Coders do not get a calibration image again, "
+            "so it is missing from the results unless other coders code it. To lose none, import a few extra images "
+            f"into a round named “{CALIBRATION_ROUND}”, and choose that round here."
+        )
+
+
+def _uneven_sizes(study: Study) -> Iterator[str]:
+    small = assignable_images(study).filter(file__width__lt=study.image_size, file__height__lt=study.image_size)
+    if small.exists():
+        sizes = set(assignable_images(study).values_list("file__width", "file__height").distinct())
+        if len({min(max(size), study.image_size) for size in sizes}) > 1:
+            yield (
+                f"Smaller than the common size of {study.image_size} pixels: {counted(small.count(), 'image')}. Size "
+                f"can give a model away. To hide it, set the image size to {min(map(max, sizes))} under Settings."
+            )

@@ -1,0 +1,2 @@
+def samples(world):
+    return {"help_page": {"page": "coder-guide"}}

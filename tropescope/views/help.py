@@ -1,0 +1,62 @@
+"""The manual in docs/, served as pages, since a PI or a coder may never see the project's folder."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import escape, strip_tags
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import slugify
+from markdown_it import MarkdownIt
+
+from studies.access import account, signed_in
+
+FOLDER: Path = settings.ASSETS / "docs"
+CODER_PAGES = ("coder-guide", "accessibility")
+PI_PAGES = (
+    *("pi-guide", "workflows", "images", "generation", "results", "methods", "measures", "formats"),
+    *("commands", "api", "deployment", "benchmarks", "architecture"),
+)
+
+
+@signed_in
+def help_start(request: HttpRequest) -> HttpResponse:
+    return redirect("help_page", _pages_for(request)[0])
+
+
+@signed_in
+def help_page(request: HttpRequest, page: str) -> HttpResponse:
+    if page not in PI_PAGES + CODER_PAGES:
+        raise Http404
+    title, body = _read(page)
+    contents = [(name, _read(name)[0]) for name in _pages_for(request)]
+    return render(request, "help.html", {"page": page, "title": title, "body": body, "contents": contents})
+
+
+def _pages_for(request: HttpRequest) -> tuple[str, ...]:
+    return PI_PAGES + CODER_PAGES if account(request).may_create_studies else CODER_PAGES
+
+
+@cache
+def _read(page: str) -> tuple[str, SafeString]:
+    text = (FOLDER / f"{page}.md").read_text(encoding="utf-8")
+    html = MarkdownIt().enable("table").render(text)
+    html = re.sub(
+        r"<h([23])>(.*?)</h\1>", lambda h: f'<h{h[1]} id="{slugify(strip_tags(h[2]))}">{h[2]}</h{h[1]}>', html
+    )
+    html = re.sub(r'<a href="(?!#|https://)([^"#]+)(#[^"]*)?">(.*?)</a>', _link, html, flags=re.DOTALL)
+    numbers = iter(range(1, len(html)))
+    region = '<div class="table" tabindex="0" role="region" aria-label="Table {}"><table>'
+    html = re.sub("<table>", lambda _: region.format(next(numbers)), html).replace("</table>", "</table></div>")
+    return text.partition("\n")[0].removeprefix("# "), mark_safe(html)  # the project's own text, never a user's
+
+
+def _link(found: re.Match[str]) -> str:
+    target, anchor, label = found.groups(default="")
+    if (page := target.removesuffix(".md")) in PI_PAGES + CODER_PAGES:
+        return f'<a href="{reverse("help_page", args=[page])}{anchor}">{label}</a>'
+    return f"{label} (<code>docs/{escape(target)}</code>)"
