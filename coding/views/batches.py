@@ -43,7 +43,7 @@ class AssignForm(forms.Form):
     name = forms.CharField(label="Name of the batch", max_length=100, help_text="Coders do not see it.")
     seed = forms.IntegerField(
         min_value=0,
-        help_text="The number from which the random choices start. The same one gives the same sample and order.",
+        help_text="Starts the random choices. The same number gives the same sample and order.",
     )
 
     def __init__(self, study: Study, kind: str, data: Any, code_keys: list[str]) -> None:

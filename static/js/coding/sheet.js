@@ -58,10 +58,11 @@ export function fill({ answers = {}, note = "", proposal = "" }) {
 // The Save bar can sit just under a question, and make a long sheet look complete.
 function countThoseBelow() {
   const label = document.getElementById("below");
-  const edge = label.parentElement.getBoundingClientRect().top;
-  const count = questions.filter((question) => question.getBoundingClientRect().bottom > edge + 1).length;
+  const under = (cover) => questions.filter((each) => each.getBoundingClientRect().bottom > cover.getBoundingClientRect().top + 1);
+  label.hidden = !under(label.parentElement).length;
+  if (label.hidden) return;
+  const count = under(label).length;
   label.textContent = `Scroll down for ${count} more question${count === 1 ? "" : "s"}.`;
-  label.hidden = !count;
 }
 
 if (document.getElementById("below")) {
