@@ -53,7 +53,7 @@ def save_code(
 def add_example(actor: Member, key: str, file: ImageFile, caption: str) -> None:
     shown = assignments_of(actor.study).filter(image__file=file)
     if shown.filter(state=Assignment.State.OPEN).exists():
-        raise UserError("This picture is still waiting to be coded, and an example would give its answer away.")
+        raise UserError("This image is still waiting to be coded, and an example would give its answer away.")
     _open_draft(actor.study).by_key[key].examples.create(file=file, caption=caption)
     for assignment in shown.select_related("member"):
         record_exposure(assignment.member, [assignment.image_id], "codebook example", settled=True)

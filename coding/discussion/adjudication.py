@@ -1,13 +1,12 @@
 """Settling disagreements. A decision stands beside the ratings, so agreement and each coder's reading stay."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from coding import codec
 from coding.answers import assignments_of, load_answers
 from coding.discussion.review import closed_to
 from coding.models import Assignment, Batch, Code, Decision
@@ -23,33 +22,22 @@ STILL_DISAGREE = ""
 
 def disputes(study: Study) -> dict[int, list[Code]]:
     """For each image id, the codes on which its coders' current answers differ or are all "Not sure"."""
-    import numpy as np
-
-    answers = load_answers(study)
-    images, index = np.unique(answers.image_ids, return_inverse=True)
-    found: dict[int, list[Code]] = defaultdict(list)
-    for code in current_version(study).active_codes:
-        values = answers.values[code.key, code.meaning]
-        given = values != codec.NO_ANSWER
-        lowest, highest = np.full(len(images), 127, np.int8), np.full(len(images), codec.NO_ANSWER, np.int8)
-        np.minimum.at(lowest, index[given], values[given])
-        np.maximum.at(highest, index[given], values[given])
-        for image in images[(lowest < highest) | (highest == codec.NOT_SURE)].tolist():
-            found[image].append(code)
-    return dict(found)
+    codes = current_version(study).active_codes
+    images, on_code = load_answers(study).disputed(codes)
+    # Images disputed on the same codes share one list, which saves making 100,000 of them.
+    rows = on_code.view(f"V{len(codes)}").ravel().tolist() if codes else []
+    lists = {row: list(compress(codes, row)) for row in set(rows)}
+    return dict(zip(images.tolist(), map(lists.__getitem__, rows), strict=True))
 
 
 def queue(member: Member) -> tuple[dict[int, list[Code]], int]:
     """The undecided disputes that this member can open now, and the number of images that must wait."""
-    study = member.study
+    study, undecided = member.study, disputes(member.study)
     live = Decision.objects.filter(image__study=study, superseded=False)
-    decided = set(live.values_list("image", "code_key", "meaning"))
+    for image, key, meaning in live.values_list("image", "code_key", "meaning"):
+        if left := [code for code in undecided.pop(image, []) if (code.key, code.meaning) != (key, meaning)]:
+            undecided[image] = left
     waiting = closed_to(member) | set(_unfinished(study).values_list("image", flat=True))
-    undecided = {
-        image: left
-        for image, codes in disputes(study).items()
-        if (left := [code for code in codes if (image, code.key, code.meaning) not in decided])
-    }
     ready = {image: codes for image, codes in undecided.items() if image not in waiting}
     return ready, len(undecided) - len(ready)
 

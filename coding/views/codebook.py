@@ -2,20 +2,18 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from coding import tasks
-from coding.answers import ratings_of
+from coding.answers import rated_assignments
 from coding.codebooks import editing
 from coding.codebooks.comparing import compare
 from coding.codebooks.files import COLUMNS, table_rows
-from coding.models import Code, CodebookVersion, Example, Proposal
+from coding.models import Code, CodebookVersion, Example
 from coding.versions import current_version, published_versions
 from coding.views.pictures import picture_response
 from generation import files
@@ -29,7 +27,10 @@ from studies.tables import column_key, csv_download
 
 class CodeForm(forms.ModelForm):
     key = forms.CharField(
-        max_length=60, required=False, help_text="Its column in tables. It never changes. Empty: made from the name."
+        label="Key in tables",
+        max_length=60,
+        required=False,
+        help_text="Its column’s name, which never changes. Empty: made from the name.",
     )
     values = forms.CharField(
         required=False,
@@ -76,7 +77,9 @@ class CodeForm(forms.ModelForm):
 
 
 class ExampleForm(forms.Form):
-    picture = forms.FileField(help_text="PNG, JPEG or WebP. A study image that is used here is not assigned again.")
+    picture = forms.FileField(
+        label="Image", help_text="PNG, JPEG or WebP. A study image that is used here is not assigned again."
+    )
     caption = forms.CharField(max_length=300, help_text="Such as: “Yes: the pieces at the edge count.”")
 
 
@@ -107,11 +110,10 @@ def codebook(request: HttpRequest, member: Member) -> HttpResponse:
                 request, f"Version {version.number} is published. A coder who is working gets it within two images."
             )
             due = [change.code.key for change in changes if change.needs_coding]
-            if not (due and ratings_of(study).exists()):
+            if not (due and rated_assignments(study).exists()):
                 return redirect(request.path)
             messages.info(request, "Images that are already coded have no answer to these codes as they now stand.")
-            query = urlencode({"kind": "recode", "code": due}, doseq=True)
-            return redirect(f"{reverse('coding:new_batch', args=[study.slug])}?{query}")
+            return redirect(reverse("coding:new_batch", args=[study.slug], query={"kind": "recode", "code": due}))
     context = {"version": draft or published, "published": published, "changes": changes, "form": form}
     return render(request, "coding/codebook.html", context)
 
@@ -182,30 +184,6 @@ def example_image(request: HttpRequest, member: Member, example_id: int) -> Http
         tasks.require_consent(member)
         examples = examples.exclude(code__version__published_at=None)
     return picture_response(get_object_or_404(examples, pk=example_id).file, member.study.image_size)
-
-
-class ProposalForm(forms.Form):
-    proposal = forms.IntegerField(min_value=1, max_value=2**62)
-    status = forms.ChoiceField(choices=Proposal.Status.choices)
-    reply = forms.CharField(required=False, max_length=2000)
-
-
-@pi_view
-def proposals(request: HttpRequest, member: Member) -> HttpResponse:
-    in_study = Proposal.objects.filter(image__study=member.study).select_related("author")
-    form = ProposalForm(request.POST or None)
-    if form.is_valid():
-        data = form.cleaned_data
-        proposal = get_object_or_404(in_study, pk=data["proposal"])
-        newly_accepted = proposal.status != data["status"] == Proposal.Status.ACCEPTED
-        editing.answer_proposal(member, proposal, data["status"], data["reply"])
-        if not newly_accepted:
-            return redirect(request.path)
-        return redirect(
-            f"{reverse('coding:new_code', args=[member.study.slug])}?{urlencode({'definition': proposal.text[:1000]})}"
-        )
-    page = Paginator(in_study.order_by("-status", "-id"), 50).get_page(request.GET.get("page"))
-    return render(request, "coding/proposals.html", {"page": page})
 
 
 def _code_form(request: HttpRequest, study: Study, code: Code | None, published: Code | None) -> CodeForm:

@@ -142,5 +142,6 @@ def test_an_installed_package_serves_the_demo_outside_the_checkout(tmp_path, sou
         for path in [*re.findall(r'href="(/static/[^"]+)"', page), "/static/js/coding/screen.js"]:
             assert site.request("GET", path)[0] == 200
     assert "tropescope.css" in page
+    assert site.python("from tropescope.views.help import FOLDER; print((FOLDER / 'pi-guide.md').exists())") == "True\n"
     assert json.loads(site.run("agreement", "demo", "--format", "json"))["codes"]["puzzle"]["alpha"]["estimate"] > 0.5
     shutil.rmtree(environment)

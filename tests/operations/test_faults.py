@@ -13,7 +13,7 @@ from django.db import connection
 
 from coding.models import Rating
 from tests.factories import answers, hand_out, make_images, picture, run, waiting
-from tests.operations.installation import acknowledged, coding, wait_until
+from tests.operations.installation import CODES, Installation, acknowledged, coding, wait_until
 
 START_JOB = """
 from studies.jobs import control
@@ -54,7 +54,8 @@ def test_thirty_coders_see_no_error_during_an_import_an_export_and_a_job(either_
 
 
 @pytest.mark.servers
-def test_every_acknowledged_rating_outlives_twenty_kills(site):
+def test_every_acknowledged_rating_outlives_twenty_kills(either_site):
+    site = either_site
     tokens, rng = site.prepare_study(images=200, coders=30), random.Random(1)
     ratings = site.write_ratings("paper", images=200, coders=60)
     with coding(site, tokens, pause=0.3) as coders:
@@ -106,6 +107,46 @@ def test_a_full_database_gives_a_clear_error_and_the_save_works_afterwards(trans
     assert (refused.status_code, "disk is full" in refused.json()["detail"]) == (507, True)
     assert (Rating.objects.count(), len(waiting(ada))) == (0, 1)
     assert client.put(url, rating, "application/json").status_code == 200
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("only root on Linux can mount a small disk")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+@pytest.mark.servers
+def test_a_disk_that_really_fills_gives_clear_errors_and_damages_nothing(tmp_path, small_disk):
+    site = Installation(tmp_path / "site", TROPESCOPE_DATA=str(small_disk / "data"))
+    (token,) = site.prepare_study(images=60, coders=1)
+    ratings, filler, saved = site.write_ratings("paper", images=60, coders=60), small_disk / "filler", []
+
+    def save_next():
+        task = json.loads(site.request("GET", "/api/v1/studies/audit/next/", token)[1])["assignment"]
+        rating = {"answers": dict.fromkeys(CODES, "no"), "note": task}
+        status, body = site.request("PUT", f"/api/v1/assignments/{task}/rating/", token, rating)
+        saved.extend([task] * (status == 200))
+        return status, json.loads(body)
+
+    with site.serving():
+        assert save_next()[0] == 200
+        with pytest.raises(OSError, match="No space left"):
+            filler.write_bytes(bytes(24 * 1024**2))
+        status, refusal = next(reply for reply in (save_next() for _ in range(50)) if reply[0] != 200)
+        assert (status, "disk is full" in refusal["detail"]) == (507, True)
+        for command in (["import_ratings", "audit", ratings], ["backup", small_disk]):
+            failed = site.attempt(*command)
+            assert (failed.returncode, "Traceback" in failed.stderr) == (1, False), failed.stderr
+            assert "disk is full" in failed.stderr or "No space left" in failed.stderr
+        filler.unlink()
+        assert save_next()[0] == 200
+    assert sorted(site.stored_notes()) == sorted(saved)
+    assert imported(site)[1:] == (0, 0)
+    with closing(sqlite3.connect(small_disk / "data" / "tropescope.sqlite3")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
 def test_a_full_disk_stops_an_import_with_a_sentence_and_no_images(study, tmp_path, monkeypatch):
