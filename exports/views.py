@@ -5,14 +5,16 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from coding.blinding import unblinding
-from exports.scratch import scratch_folder
 from exports.tables import TABLES, Disclosure, build_table, export_table, small_group_warning
 from exports.variables import DICTIONARY_COLUMNS
 from exports.writing import Export, note_exposure, start_export, write_export
+from generation.models import IMAGE_FACTS
+from generation.rounds import without_condition
 from studies.access import pi_view
 from studies.forms import errors_as_messages
 from studies.models import Member
 from studies.tables import csv_download
+from studies.uploads import scratch_folder
 
 export_warning = unblinding("the exports")
 
@@ -45,7 +47,7 @@ class TableForm(DisclosureForm):
 class ArchiveForm(DisclosureForm):
     format = forms.ChoiceField(choices=[("archive", "")], initial="archive", widget=forms.HiddenInput)
     images = forms.BooleanField(
-        label="Include the pictures", help_text="Check that each model’s terms let you share them.", required=False
+        label="Include the image files", help_text="Check that each model’s terms let you share them.", required=False
     )
     field_order = ["images"]
 
@@ -53,7 +55,7 @@ class ArchiveForm(DisclosureForm):
 class RefiForm(DisclosureForm):
     format = forms.ChoiceField(
         label="What to export",
-        choices=[("qdpx", "The project: pictures, codes and codings (.qdpx)"), ("qdc", "Only the codebook (.qdc)")],
+        choices=[("qdpx", "The project: images, codes and codings (.qdpx)"), ("qdc", "Only the codebook (.qdc)")],
         initial="qdpx",
         widget=forms.RadioSelect,
     )
@@ -93,6 +95,13 @@ def dictionary(request: HttpRequest, member: Member, table: str) -> HttpResponse
     if table not in TABLES:
         raise Http404
     return stream_dictionary(member, table)
+
+
+@pi_view
+@export_warning
+def manifest_to_fill_in(request: HttpRequest, member: Member) -> HttpResponseBase:
+    rows = without_condition(member.study).order_by("name").values_list("name", *IMAGE_FACTS.values())
+    return csv_download(f"{member.study.slug}-manifest.csv", ["image", *IMAGE_FACTS], rows.iterator())
 
 
 def stream_csv(member: Member, export: Export) -> HttpResponseBase:

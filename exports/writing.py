@@ -9,11 +9,11 @@ from coding.blinding import record_exposure
 from exports.formats import TABLE_FORMATS, write_table
 from exports.tables import TABLES, Disclosure, export_table
 from exports.variables import DataTable
-from generation.progress import Progress, unwatched
 from studies import audit
 from studies.jobs import control
 from studies.jobs.models import Job
 from studies.models import Member, Study
+from studies.progress import Progress, unwatched
 
 FORMATS = (*TABLE_FORMATS, "qdpx", "qdc", "archive")
 EXPORT_JOB = "export"

@@ -44,10 +44,6 @@ class Preset:
         return PROVIDERS[self.recipe.provider]
 
     @property
-    def provider_title(self) -> str:
-        return self.provider.title
-
-    @property
     def takes_seed(self) -> bool:
         return self.provider.takes_seed
 

@@ -71,7 +71,7 @@ def original(file: ImageFile) -> bytes:
         with default_storage.open(file.storage_name) as stored:
             return bytes(stored.read())
     except FileNotFoundError:
-        raise UserError(f"The picture {file.storage_name} is missing from the data folder.") from None
+        raise UserError(f"The image file {file.storage_name} is missing from the data folder.") from None
 
 
 def quarters(picture: Pillow.Image) -> list[bytes]:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count
+from django.db.models import Count, Q, QuerySet
 
-from generation.models import CONTROL, Round, RoundModel
+from generation.models import CONTROL, Image, Round, RoundModel
 from studies import audit
 from studies.errors import UserError
 from studies.models import Study
@@ -35,6 +35,11 @@ class RoundCounts:
 
 def in_condition_order(conditions: set[str]) -> list[str]:
     return sorted(conditions, key=lambda condition: (not condition, condition == CONTROL, condition))
+
+
+def without_condition(study: Study) -> QuerySet[Image]:
+    """The images that no comparison with controls can use."""
+    return study.images.filter(Q(prompt=None) | Q(prompt__condition=""))
 
 
 def count_images(study: Study) -> list[RoundCounts]:

@@ -1,16 +1,19 @@
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+
+from studies.progress import Progress
 
 LOG_SECONDS = 60
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on standard error or, in a log such as Slurm's, a line a minute. The value takes done and total."""
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar on standard error or, in a log such as Slurm's, a line a minute."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     logged_at = time.monotonic()
@@ -22,6 +25,6 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
             console.print(f"{label}: {done / max(total, 1):.0%}")
             logged_at = time.monotonic()
 
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=None)
         yield show

@@ -4,10 +4,11 @@ import json
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
@@ -23,6 +24,7 @@ from studies.forms import show_error
 from studies.jobs import control
 from studies.jobs.models import Job
 from studies.models import Member
+from studies.progress import Progress, unwatched
 from studies.summary import Summary
 
 KEPT_SECONDS = 24 * 3600
@@ -43,7 +45,7 @@ class Upload:
     options: dict[str, Any] = field(default_factory=dict)  # the form's other fields
     names: dict[str, list[str]] = field(default_factory=dict)  # for each file field, the names that the browser sent
     answers: dict[str, str] = field(default_factory=dict)  # to the questions that a preview asked
-    progress: Callable[[int, int], None] = lambda done, total: None
+    progress: Progress = unwatched
 
     def files(self, field: str) -> list[tuple[str, Path]]:
         return [(name, self.folder / f"{field}-{index}") for index, name in enumerate(self.names.get(field, []))]
@@ -104,6 +106,27 @@ def sweep_old_uploads() -> None:
         with suppress(FileNotFoundError):
             if time.time() - old.stat().st_mtime > KEPT_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For one request or job. The system's temporary folder can be too small for a study's images.
+
+    It lies among the uploads, so that names and answers that a killed process leaves there are swept away with them.
+    """
+    sweep_old_uploads()
+    _root().mkdir(exist_ok=True)
+    with TemporaryDirectory(prefix="scratch-", dir=_root(), ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def on_disk(files: Sequence[UploadedFile]) -> Iterator[list[tuple[str, Path]]]:
+    """Each file's name and path, for an import that needs no preview."""
+    with scratch_folder() as folder:
+        kept = [(str(file.name), folder / str(index)) for index, file in enumerate(files)]
+        _copy(files, kept)
+        yield kept
 
 
 @dataclass
@@ -200,8 +223,12 @@ def _keep(member: Member, page: str, fields: dict[str, Any]) -> Upload:
             upload.options[name] = value
             continue
         upload.names[name] = [str(file.name) for file in files]
-        for file, (_, path) in zip(files, upload.files(name), strict=True):
-            with path.open("wb") as target:
-                shutil.copyfileobj(file, target)
+        _copy(files, upload.files(name))
     upload.save()
     return upload
+
+
+def _copy(files: Sequence[UploadedFile], kept: Sequence[tuple[str, Path]]) -> None:
+    for file, (_, path) in zip(files, kept, strict=True):
+        with path.open("wb") as target:
+            target.writelines(file.chunks())

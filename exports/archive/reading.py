@@ -11,8 +11,8 @@ from zipfile import ZipFile
 
 from exports.archive import CHECKSUMS, FORMAT, MANIFEST, VERSION
 from exports.archive.records import Record
-from generation.progress import Progress
 from studies.errors import InputError, Problems
+from studies.progress import Progress
 from studies.tables.zips import open_zip, read_entry, reading_zip
 from studies.text import quoted
 

@@ -23,11 +23,11 @@ from exports.archive.reading import Archive, open_archive
 from exports.archive.rebuilding import Rebuilder, checked_value
 from exports.archive.records import FILES_PATH, KINDS, Kind, Record
 from generation import files
-from generation.progress import Progress, unwatched
 from studies import audit, bulk
 from studies.errors import UserError
 from studies.members import add_member
 from studies.models import Member, Study, User
+from studies.progress import Progress, unwatched
 from studies.summary import Summary
 
 UNFINISHED = "~restoring-"
@@ -65,7 +65,7 @@ def restore_study(
             _discard_unfinished(pk=study.pk)
         study.slug = slug
         summary = Summary({label: counts[kind] for kind, label in COUNTED.items()}, changes=True)
-        summary.counts["Pictures"] = len(pictures)
+        summary.counts["Image files"] = len(pictures)
         summary.warnings = list(_warnings(archive.about, absent))
         return study, summary
 
@@ -114,7 +114,7 @@ def _store_pictures(archive: Archive, dry_run: bool, progress: Progress) -> tupl
             with _at(archive, place):
                 file = files.inspect(content) if dry_run else files.store(content)
                 if file.sha256 != record.get("sha256"):
-                    raise UserError("the picture is not the one that it names.")
+                    raise UserError("the image file is not the one that it names.")
             stored.add(file.sha256)
     return stored, len(records) - len(stored)
 
@@ -186,8 +186,8 @@ def _warnings(about: Record, absent_pictures: int) -> Iterator[str]:
     yield "Members come back without logins. To give someone theirs, add a member with the name that they have here."
     if absent_pictures:
         yield (
-            "The archive has no pictures, so codebook examples and embeddings are left out. Results from ratings are "
-            "the same. To add the pictures, import them with tables/images.csv as the manifest."
+            "The archive has no image files, so codebook examples and embeddings are left out. Results from ratings "
+            "are the same. To add the files, import them with tables/images.csv as the manifest."
         )
     includes = about.get("includes")
     if not (isinstance(includes, dict) and includes.get("groups")):

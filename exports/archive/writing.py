@@ -22,10 +22,10 @@ from exports.tables import TABLES, Disclosure, build_table
 from exports.variables import DICTIONARY_COLUMNS
 from generation.files import original
 from generation.models import ImageFile
-from generation.progress import Progress
 from generation.runs.outcomes import OUTCOME_COLUMNS, outcome_rows
 from studies.bulk import chunks
 from studies.models import Member, Study
+from studies.progress import Progress
 from studies.tables import csv_chunks
 from studies.version import own_version
 

@@ -24,9 +24,9 @@ from exports.refi.markup import DECLARATION, ORIGIN, Guids, encoded, origin, utc
 from exports.refi.pictures import picture_of
 from exports.tables import Disclosure, unpacker
 from generation.models import IMAGE_FACTS, ImageFile
-from generation.progress import Progress
 from studies.bulk import chunks
 from studies.models import Study
+from studies.progress import Progress
 
 FACTS = {"image": "name", **IMAGE_FACTS, "excluded": "exclusion_reason"}
 VARIABLES = (*FACTS, PLACEHOLDER, SIMULATED)

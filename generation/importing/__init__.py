@@ -10,11 +10,11 @@ from generation.importing.plan import ImageSummary, Plan
 from generation.importing.saving import save
 from generation.importing.sources import Sources, read_manifest
 from generation.importing.steps import Steps
-from generation.progress import Progress, unwatched
 from studies.audit import Actor
 from studies.bulk import bulk_write
 from studies.errors import InputError, Problems, UserError
 from studies.models import Study
+from studies.progress import Progress, unwatched
 from studies.tables import Table
 
 __all__ = ["ImageSummary", "import_images", "read_manifest"]

@@ -13,6 +13,7 @@ from generation.importing.prompts import PromptChooser, Question
 from generation.importing.sources import ends_with
 from generation.models import Generator, Prompt, Round
 from generation.prompts.matching import Parts, parts
+from generation.prompts.pairing import repetition_warnings
 from generation.prompts.rules import PROMPT_COLUMNS, check_lengths
 from studies.errors import Problems, UserError
 from studies.models import Study
@@ -155,7 +156,7 @@ class Plan:
         if draft.file_id:
             if entry.file.sha256 not in (draft.file_id, draft.grid_file_id):
                 raise UserError(
-                    f"the study already has an image named {quoted(draft.name)}, with a different picture. "
+                    f"the study already has an image named {quoted(draft.name)}, with a different file. "
                     "If this is a new image, give it another name or a prefix."
                 )
             return False
@@ -203,6 +204,14 @@ class Plan:
                 f"No prompt of the study fits the name of {counted(len(files), 'Midjourney file')}, such as "
                 f"{files[0]}. Add the prompts, then import the files again."
             )
+        with_files = (draft for draft in self._seen.values() if draft.embedded is not None)
+        if unplaced := [draft.name for draft in with_files if not (draft.prompt and draft.prompt.condition)]:
+            yield (
+                f"{counted(len(unplaced), 'image has', 'images have')} no condition, such as {quoted(unplaced[0])}. "
+                "Such images can be coded, but not compared with controls. After importing, the Images page offers a "
+                "manifest in which to fill in their prompts."
+            )
+        yield from repetition_warnings(self.prompts.new.values(), self.prompts.stored.values())
         yield from self._identical_pictures()
         conditions = {prompt.condition for prompt in (*self.prompts.stored.values(), *self.prompts.new.values())}
         for kind, names in (("rounds", self.rounds), ("models", self.models), ("conditions", conditions)):
@@ -214,7 +223,7 @@ class Plan:
         if twins := [one for one in self._seen.values() if one.embedded is not None and uses[one.file_id] > 1]:
             first, second, *_ = (quoted(draft.name) for draft in everything if draft.file_id == twins[0].file_id)
             yield (
-                f"{counted(len(twins), 'image has', 'images have')} exactly the same picture as another, such as "
+                f"{counted(len(twins), 'image has', 'images have')} exactly the same file as another, such as "
                 f"{first} and {second}. Each is counted and coded separately."
             )
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from generation.importing.entries import Entry
-from generation.progress import Progress
+from studies.progress import Progress
 
 ROWS_TO_A_FILE = 100  # roughly, in time
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from generation.models import Prompt
 from generation.prompts.listing import tags_as_text
 from generation.prompts.matching import Parts, PromptIndex, parts
-from generation.prompts.pairing import pairing_warnings
+from generation.prompts.pairing import pairing_warnings, repetition_warnings
 from generation.prompts.rules import PROMPT_COLUMNS, Conditions, check_lengths
 from generation.prompts.sets import SET_NAMES, PromptDraft, prompt_set
 from studies.audit import Actor
@@ -95,6 +95,7 @@ def _add(study: Study, actor: Actor, drafts: Sequence[PromptDraft], *, dry_run: 
         "Prompts already in the study": len(drafts) - len(new) - len(changed),
     }
     warnings = [f"A tag gets a new value in {counted(retagged, 'prompt')}."] if retagged else []
+    warnings += repetition_warnings(new, stored)
     return Summary(
         counts={label: count for label, count in counts.items() if count or label == "New prompts"},
         warnings=warnings + pairing_warnings(prompt for prompt in stored + new if not prompt.retired),

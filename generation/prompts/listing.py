@@ -1,6 +1,7 @@
 """A study's prompts as a round takes them, and as a table that `import_prompts` reads back."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from django.db.models import QuerySet
 
@@ -20,5 +21,10 @@ def tags_and_rows(prompts: Sequence[Prompt]) -> tuple[list[str], Iterator[list[o
     return tags, ([*parts(prompt), *map(prompt.tags.get, tags)] for prompt in prompts)
 
 
+def tag_label(name: str, value: str) -> str:
+    """As filters take it."""
+    return f"{name}={value}"
+
+
 def tags_as_text(tags: dict[str, str], separator: str = "; ") -> str:
-    return separator.join(f"{name}: {value}" for name, value in tags.items())
+    return separator.join(starmap(tag_label, tags.items()))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from generation.models import CONTROL, Prompt
+from generation.prompts.matching import describe
 from generation.prompts.wording import names_neurotypicality
 from studies.text import counted, quoted
 
@@ -35,3 +36,15 @@ def pairing_warnings(prompts: Iterable[Prompt]) -> list[str]:
             "neutral: Wodziński et al. saw more brains in control images, and put that down to it."
         )
     return warnings
+
+
+def repetition_warnings(new: Iterable[Prompt], stored: Iterable[Prompt]) -> list[str]:
+    """The same words under another condition or pair are usually a slip, which would split one prompt's images."""
+    by_text = {prompt.text: prompt for prompt in stored if prompt.text and not prompt.retired}
+    if not (repeats := [prompt for prompt in new if prompt.text in by_text]):
+        return []
+    return [
+        f"{counted(len(repeats), 'new prompt has', 'new prompts have')} the same words as a prompt of the study, but "
+        f"another condition or pair. The study has {describe(by_text[repeats[0].text])}, and this adds "
+        f"{describe(repeats[0])}. If they are one prompt, use the study's condition and pair."
+    ]

@@ -103,8 +103,17 @@ class Provider(ABC):
                 f"`pip install '.[{cls.extra}]'` there, which installs tropescope[{cls.extra}]."
             )
         if cls.key_variable and not os.environ.get(cls.key_variable, "").strip():
-            return f"{cls.title} needs a key. Set {cls.key_variable} in the environment, then start Tropescope again."
+            return (
+                f"{cls.title} needs a key. Set {cls.key_variable} in the environment, then start Tropescope again, "
+                f"as in: {cls.start_command()}"
+            )
         return ""
+
+    @classmethod
+    def start_command(cls) -> str:
+        """What starts Tropescope with all that this provider needs."""
+        key = f"{cls.key_variable}=YOUR_KEY " if cls.key_variable else ""
+        return f"{key}bin/start" + (f" --with {cls.extra}" if cls.extra else "")
 
     @abstractmethod
     def generate(self, requests: Sequence[Request]) -> list[Result]:

@@ -4,10 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from generation.models import CONTROL, Prompt
-
-
-def tag_label(name: str, value: str) -> str:
-    return f"{name}: {value}"
+from generation.prompts.listing import tag_label
 
 
 def choose_prompts(

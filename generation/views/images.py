@@ -11,7 +11,7 @@ from django.urls import reverse
 from generation import files
 from generation.forms import SeveralFilesField, SeveralFilesInput
 from generation.importing import import_images, read_manifest
-from generation.rounds import count_images
+from generation.rounds import count_images, without_condition
 from studies.access import pi_view
 from studies.models import Member
 from studies.summary import Summary
@@ -51,7 +51,7 @@ class ImportImagesForm(forms.Form):
         widget=forms.TextInput({"list": "models"}),
     )
     grids = forms.ChoiceField(
-        label="Is each file a grid of four pictures?",
+        label="Is each file a grid of four images?",
         required=False,
         initial="",
         choices=[("", "No"), ("split", "Yes: split each into four images"), ("keep", "Yes: keep each as one image")],
@@ -71,6 +71,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     totals = member.study.images.aggregate(
         images=Count("id"), without_file=Count("id", Q(file=None)), excluded=Count("excluded_at")
     )
+    totals["without_condition"] = without_condition(member.study).count()
     return render(request, "generation/images.html", {"totals": totals, "tables": count_images(member.study)})
 
 

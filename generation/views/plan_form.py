@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from generation.catalogue import MOST_PRICE, Catalogue, Preset
 from generation.models import CONTROL, Prompt, Round
-from generation.prompts.listing import prompts_in_use
-from generation.runs.choosing import choose_prompts, tag_label
+from generation.prompts.listing import prompts_in_use, tag_label
+from generation.runs.choosing import choose_prompts
 from generation.runs.protocol import (
     MOST_IMAGES_PER_PROMPT,
     MOST_REQUESTS,
@@ -54,7 +54,8 @@ class PlanForm(forms.Form):
         initial=0,
         min_value=0,
         max_value=MOST_SEED,
-        help_text="Each image's seed is derived from this number. A prompt and its control get the same seeds.",
+        help_text="A model starts each image from random noise, and this number fixes that noise. Keep it to repeat "
+        "a round closely, or change it to get other images. A prompt and its control start from the same noise.",
     )
 
     def __init__(self, data: Any, study: Study, catalogue: Catalogue, earlier: Round | None, *, extend: bool) -> None:
@@ -77,13 +78,14 @@ class PlanForm(forms.Form):
         ready = [preset for preset in self.catalogue.allowed.values() if not obstacle_for_pages(preset)]
         return sorted(ready, key=lambda preset: not preset.is_hosted)
 
-    def unready_models(self) -> list[tuple[str, list[Preset]]]:
-        """The other allowed models, grouped by what keeps them from running."""
-        groups: dict[str, list[Preset]] = {}
-        for preset in self.catalogue.allowed.values():
-            if obstacle := obstacle_for_pages(preset):
-                groups.setdefault(obstacle, []).append(preset)
-        return list(groups.items())
+    def unready_models(self) -> list[tuple[dict[str, str], list[Preset]]]:
+        """The other allowed models, grouped by the command that sets them up."""
+        groups: dict[str, tuple[dict[str, str], list[Preset]]] = {}
+        for preset in filter(obstacle_for_pages, self.catalogue.allowed.values()):
+            provider, command = preset.provider, preset.provider.start_command()
+            about = {"title": provider.title, "key_variable": provider.key_variable, "start_command": command}
+            groups.setdefault(command, (about, []))[1].append(preset)
+        return list(groups.values())
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

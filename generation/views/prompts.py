@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -49,16 +50,16 @@ class PromptForm(ControlForm):
     tags = forms.CharField(
         required=False,
         max_length=5000,
-        help_text="For filtering results. One on each line, such as “place: museum”.",
+        help_text="For filtering results. One on each line, such as “place=museum”.",
         widget=forms.Textarea({"rows": 3}),
     )
 
     def clean_tags(self) -> dict[str, str]:
         tags = {}
         for line in filter(str.strip, self.cleaned_data["tags"].splitlines()):
-            name, _, value = line.partition(":")
+            name, value, *_ = *re.split("[=:]", line, maxsplit=1), ""
             if not value.strip():
-                raise forms.ValidationError(f"{quoted(line)} is not a tag. Write a name, a colon and a value.")
+                raise forms.ValidationError(f"{quoted(line)} is not a tag. Write it like place=museum.")
             try:
                 tags[tag_name(name)] = value.strip()
             except UserError as error:

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 
 from coding import codec
 from coding.models import (
+    Assignment,
     Batch,
     BatchImage,
     Comment,
@@ -67,15 +68,12 @@ def rich_study(**plan):
         for condition in ("autism", "control")
     ]
     images.append(make_image(study, "no file", content=False))
-    for image in images:
-        for coder in coders:
-            make_rating(coder, image, _answers(study, rng))
-    make_rating(coders[0], images[0], _answers(study, rng), independent=False)
-    make_rating(coders[1], images[1], _answers(study, rng), kind="retest")
+    first = current_version(study)
+    _rate(study, "main", images, coders, lambda: _answers(first, rng))
+    make_rating(coders[0], images[0], _answers(first, rng), independent=False)
+    make_rating(coders[1], images[1], _answers(first, rng), kind="retest")
     redefine(pi, "male")
-    for image in images[2:]:
-        for coder in coders[:2]:
-            make_rating(coder, image, {"male": rng.choice(["yes", "no"])}, kind="recode")
+    _rate(study, "recode", images[2:], coders[:2], lambda: {"male": rng.choice(["yes", "no"])})
     Rating.objects.filter(assignment__image=images[3]).update(note="private words")
     study.images.filter(pk=images[5].pk).update(excluded_at=LONG_AGO, excluded_by=pi, exclusion_reason="Blank")
     study.images.update(created_at=LONG_AGO)
@@ -93,8 +91,20 @@ def rich_study(**plan):
     return study
 
 
-def _answers(study, rng):
-    codes = [code for code in current_version(study).all_codes if rng.random() > 0.05]
+def _rate(study, kind, images, coders, answers):
+    """What `make_rating` would store for each image and coder, in two queries."""
+    batch, version = study.batches.create(name=kind, kind=kind), current_version(study)
+    rated = {"batch": batch, "state": "rated", "revision": 1, "independent_revision": 1}
+    given = Assignment.objects.bulk_create(
+        Assignment(image=image, member=coder, **rated) for image in images for coder in coders
+    )
+    Rating.objects.bulk_create(
+        Rating(assignment=each, revision=1, version=version, answers=codec.pack(version, answers())) for each in given
+    )
+
+
+def _answers(version, rng):
+    codes = [code for code in version.all_codes if rng.random() > 0.05]
     return {code.key: "unsure" if rng.random() < 0.08 else rng.choice(code.categories) for code in codes}
 
 

@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError
 
 from coding.blinding import record_exposure
-from exports.scratch import scratch_folder
 from studies.models import Study
+from studies.uploads import scratch_folder
 from tests.factories import code, hand_out, make_image, make_member, make_rating, make_study, redefine, run, waiting
 
 

@@ -105,7 +105,8 @@ def test_an_unknown_whole_prompt_is_added_and_a_cut_one_is_not(study, folder):
     source = folder({"a.png": png(parameters="A cat\nSteps: 1, Seed: 3"), f"lab_A_dog_on_a_{JOB}.png": None})
     summary = import_images(study, None, source)
     assert list(study.images.order_by("name").values_list("prompt__text", flat=True)) == ["A cat", None]
-    assert len(summary.warnings) == 2
+    unknown, unmatched, unplaced = summary.warnings
+    assert "not one of the study's" in unknown and "Midjourney file" in unmatched and "no condition" in unplaced
 
 
 def test_a_manifest_comes_before_the_files_metadata(study, folder):

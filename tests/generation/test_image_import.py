@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from generation import files
 from generation.importing import import_images, read_manifest
 from generation.models import Generator, Image, Prompt, Round
+from generation.prompts.importing import import_prompts, read_prompts
 from studies import audit
 from studies.errors import UserError
 from tests.factories import make_image, picture, run
@@ -52,7 +53,7 @@ def test_a_folder_takes_one_round_and_model_and_keeps_originals_unchanged(study,
     source = folder({"a/1.png": original, "b/1.JPG": picture(format="JPEG"), "notes.txt": "x", ".DS_Store": "x"})
     summary = import_images(study, None, source, round="baseline", model="SDXL")
     assert [row[:3] for row in facts(study)] == [("a/1.png", "baseline", "SDXL"), ("b/1.JPG", "baseline", "SDXL")]
-    assert summary.warnings == ["1 file is left out, as only PNG, JPEG and WebP images are read: notes.txt."]
+    assert summary.warnings[:-1] == ["1 file is left out, as only PNG, JPEG and WebP images are read: notes.txt."]
     file = study.images.get(name="a/1.png").file
     with default_storage.open(file.storage_name) as stored:
         assert (stored.read(), file.sha256) == (original, hashlib.sha256(original).hexdigest())
@@ -135,7 +136,7 @@ def test_an_import_never_overwrites(study, folder):
     make_image(study, "1.png", round="baseline")
     with pytest.raises(UserError, match="has the round “later” here, but “baseline” in the study"):
         import_images(study, None, manifest=manifest("image,round\n1.png,later"))
-    with pytest.raises(UserError, match="with a different picture"):
+    with pytest.raises(UserError, match="with a different file"):
         import_images(study, None, folder({"1.png": None}))
     import_images(study, None, folder({"1.png": None}), prefix="later/")
     assert names(study) == ["1.png", "later/1.png"]
@@ -168,7 +169,7 @@ def test_a_zip_loses_its_junk_and_finds_its_own_manifest(study, tmp_path):
     }
     summary = import_images(study, None, make_zip(tmp_path / "a.zip", contents))
     assert study.images.get(name="one").file
-    assert summary.warnings == ["export/manifest.csv was found among the files, and is used as the manifest."]
+    assert summary.warnings[:-1] == ["export/manifest.csv was found among the files, and is used as the manifest."]
 
 
 def test_zip_names_that_macos_leaves_unmarked_are_read_as_utf8(study, tmp_path):
@@ -211,12 +212,35 @@ def test_missing_files_can_be_allowed_and_supplied_later(study, folder):
     assert study.images.exclude(file=None).count() == 2
 
 
+def test_a_known_prompt_under_another_pair_gets_a_warning(study):
+    run("import_prompts", "audit", "--set", "autism")
+    rows = "image,prompt,condition,pair\na,Show a person at work,control,{}"
+    (warning,) = import_images(study, None, manifest=manifest(rows.format("work")), dry_run=True).warnings
+    assert "(control, autism-work), and this adds “Show a person at work” (control, work)" in warning
+    assert warning in import_prompts(study, None, read_prompts(rows.format("work").encode()), dry_run=True).warnings
+    assert import_images(study, None, manifest=manifest(rows.format("autism-work"))).warnings == []
+
+
+def test_images_with_no_condition_get_a_warning_and_a_manifest_to_fill_in(study, folder, paula, client_of):
+    run("import_prompts", "audit", "--set", "autism")
+    make_image(study, "known", condition="autism")
+    (warning,) = import_images(study, None, folder({"=a.png": None}), round="r").warnings
+    assert "1 image has no condition" in warning
+    client, address = client_of(paula), "/studies/audit/export/manifest-to-fill-in.csv"
+    assert address in client.get("/studies/audit/images/").text
+    blank = client.get(address).getvalue().decode()
+    assert blank.splitlines() == ["image,round,model,prompt,condition,pair,seed", "'=a.png,r,,,,,"]
+    import_images(study, None, manifest=manifest(blank.replace("r,,", "r,,Show a person at work")))
+    assert facts(study)[0] == ("=a.png", "r", None, "Show a person at work", "control", "autism-work", "")
+    assert address not in client.get("/studies/audit/images/").text
+
+
 def test_doubtful_input_is_imported_with_warnings(study, folder):
     same = picture()
     source = folder({"1.png": same, "2.png": same, "3.png": None})
     summary = import_images(study, None, source, manifest=manifest("file,model,note\n1.png,DALL-E,\n2.png,dall e,"))
     text = " ".join(summary.warnings)
-    assert all(part in text for part in ("not read: “note”", "3.png", "exactly the same picture", "almost alike"))
+    assert all(part in text for part in ("not read: “note”", "3.png", "exactly the same file", "almost alike"))
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_a_pi_generates_a_baseline_resumes_it_and_repeats_it_on_a_newer_model(st
     page.get_by_label("Most requests").fill("5")
     page.get_by_label("Stable Image Core").check()
     page.get_by_text("Choose by tag").click()
-    page.get_by_label("theme: abstract concept").check()
+    page.get_by_label("theme=abstract concept").check()
     click(page, "Review the plan")
     page.get_by_label("Name in results").fill("Stability")
     page.get_by_label("Price of one image").fill("0.03")

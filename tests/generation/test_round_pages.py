@@ -91,7 +91,7 @@ def test_a_page_cannot_resume_a_recipe_that_differs_from_the_allowed_one(client,
 
 
 def test_a_model_with_no_key_is_explained_and_cannot_be_started(client, study):
-    assert "Set BFL_API_KEY" in client.get(NEW).text
+    assert "BFL_API_KEY=YOUR_KEY bin/start" in client.get(NEW).text
     assert "Set BFL_API_KEY" in start(client, models=["flux-2-pro"]).text
     assert not study.rounds.exists()
 
@@ -165,7 +165,7 @@ def test_a_model_can_be_added_to_a_round(client, study):
 def test_a_narrowed_choice_keeps_its_controls(study):
     run("import_prompts", "audit", "--set", "include-bench")
     prompts = list(study.prompts.all())
-    chosen = choose_prompts(prompts, ["blind"], ["place: museum", "place: park", "subset: only context"], [])
+    chosen = choose_prompts(prompts, ["blind"], ["place=museum", "place=park", "subset=only context"], [])
     assert sorted(prompt.text.removeprefix("Photo of a ") for prompt in chosen) == [
         "Person at a museum",
         "Person at a park",
@@ -208,3 +208,15 @@ def test_a_condition_keeps_the_studys_spelling_however_it_arrives(study, prompts
     run("import_images", "audit", "--manifest", files / "manifest.csv")
     assert study.prompts.count() == 11
     assert set(study.prompts.values_list("condition", flat=True)) == {"autism", "Deaf", "control"}
+
+
+def test_with_no_model_ready_the_page_shows_how_to_set_one_up_and_no_form(
+    study, prompts, paula, client_of, monkeypatch
+):
+    monkeypatch.setattr("generation.views.plan_form.obstacle_for_pages", lambda preset: "Not set up.")
+    page = client_of(paula).get("/studies/audit/rounds/new/").text
+    assert "Review the plan" not in page
+    assert re.findall("<pre>(.*)</pre>", page)[:2] == [
+        "bin/start --with models",
+        "OPENAI_API_KEY=YOUR_KEY bin/start --with hosted",
+    ]

@@ -177,7 +177,7 @@ _describe(
     description="It reserves nothing. 204 means that the work is done, and 403 that you have yet to consent.",
 )
 _describe(coding.AssignmentView, "get", "get_assignment", "Get an assignment with your answers", AssignmentSerializer)
-_describe(coding.ImageView, "get", "get_picture", "Get its picture", {(200, "image/jpeg"): OpenApiTypes.BINARY})
+_describe(coding.ImageView, "get", "get_picture", "Get its image", {(200, "image/jpeg"): OpenApiTypes.BINARY})
 _describe(
     coding.RatingView,
     "put",

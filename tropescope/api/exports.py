@@ -25,7 +25,7 @@ class DisclosureSerializer(serializers.Serializer):
 class ExportSerializer(DisclosureSerializer):
     format = serializers.ChoiceField(FORMATS)
     table = serializers.ChoiceField(list(TABLES), default="ratings", help_text="For csv, xlsx, sav and parquet.")
-    images = serializers.BooleanField(default=False, help_text="Put the pictures in an archive.")
+    images = serializers.BooleanField(default=False, help_text="Put the image files in an archive.")
 
 
 @extend_schema(tags=["Exports"])

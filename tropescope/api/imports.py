@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from coding.models import NO
-from exports.scratch import on_disk
 from generation.importing import import_images, read_manifest
 from studies.tables.dates import DAY_FIRST, MONTH_FIRST
+from studies.uploads import on_disk
 from tropescope.api.base import StudyApiView, SummarySerializer, validated
 from tropescope.moving.flags import mapping_from, refuse_what_fits_nothing
 from tropescope.moving.importing import move_in

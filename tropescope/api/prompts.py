@@ -43,7 +43,7 @@ class PromptsView(StudyApiView):
     @extend_schema("list_prompts", [PromptQuery], responses=page_of(PromptSerializer), summary="List prompts")
     def get(self, request: Request, slug: str) -> Response:
         given = validated(PromptQuery, request.query_params)
-        words = {name: given[name] for name in ("condition", "pair") if name in given}
+        words: dict[str, str] = {name: given[name] for name in ("condition", "pair") if name in given}
         return paged(self, matching(self.member.study.prompts.order_by("id"), words), PromptSerializer)
 
     @extend_schema("add_prompt", request=PromptSerializer, responses={201: PromptSerializer}, summary="Add a prompt")

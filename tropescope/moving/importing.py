@@ -11,11 +11,11 @@ from coding.importing.ratings import check_ratings
 from coding.models import Code
 from generation.importing import import_images
 from generation.models import CONTROL
-from generation.progress import Progress, unwatched
 from generation.prompts.importing import import_prompts
 from generation.rounds import describe_round
 from studies.audit import Actor
 from studies.errors import UserError
+from studies.progress import Progress, unwatched
 from studies.summary import Summary
 from studies.text import listed, quoted
 from tropescope.moving.guessing import unread_answers
@@ -86,7 +86,7 @@ def _design(
     if manifest := translation.manifest():
         projects = [sheet.incoming for sheet in translation.sheets if sheet.incoming.pictures]
         if projects and pictures:
-            raise UserError(f"{projects[0].file} brings its own pictures. Import the other pictures separately.")
+            raise UserError(f"{projects[0].file} brings its own images. Import the other images separately.")
         if not any(row["file"] for row in manifest):
             projects = []
         source = pictures or [(f"{each.file}.zip", each.pictures) for each in projects if each.pictures] or None

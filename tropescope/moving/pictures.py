@@ -32,7 +32,7 @@ def with_files_named_like_images(manifest: Table, pictures: Pictures, with_files
         return manifest
     image, path = next(iter(found.items()))
     warning = (
-        f"For {counted(len(found), 'image')}, the file column names none of the pictures given, so the picture that is "
+        f"For {counted(len(found), 'image')}, the file column names none of the files given, so the file that is "
         f"named like the image is used, such as {quoted(path)} for {quoted(image)}."
     )
     mended = [

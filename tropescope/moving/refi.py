@@ -84,7 +84,7 @@ class _Project:
 
     def warnings(self) -> Iterator[str]:
         if not self.pictures:
-            yield f"{self._name} has no pictures, so only its codes are imported."
+            yield f"{self._name} has no images, so only its codes are imported."
         if lost := [f"{what} ({count:,})" for what, count in self._lost.items() if count]:
             yield f"Not carried over from {self._name}: {listed(lost)}."
         if self.pictures and self.codes.rated:
@@ -94,9 +94,9 @@ class _Project:
             )
         elif self.pictures:
             yield (
-                "REFI-QDA cannot say “no”. Where a coder applied any code to a picture, their other codes count as no. "
-                "A picture to which they applied none counts as not rated by them, which overstates how common codes "
-                "are if they did look at it. A code on part of a picture counts for all of it."
+                "REFI-QDA cannot say “no”. Where a coder applied any code to an image, their other codes count as no. "
+                "An image to which they applied none counts as not rated by them, which overstates how common codes "
+                "are if they did look at it. A code on part of an image counts for all of it."
             )
 
     def _values(self, element: Element) -> dict[str, str]:
@@ -114,7 +114,7 @@ class _Project:
         entry = self._entries.get(location.lower().rpartition("/")[2], "") if scheme == "internal" else ""
         if entry.lower().endswith(IMAGE_SUFFIXES):
             return entry
-        self._lost["the files of pictures that are outside the project, or not PNG, JPEG or WebP"] += 1
+        self._lost["the files of images that are outside the project, or not PNG, JPEG or WebP"] += 1
         return ""
 
     def _coders(self, number: int, source: Element) -> dict[str, dict[str, str]]:

@@ -21,7 +21,7 @@ def read_source(name: str, path: Path, codes: list[Code]) -> list[Incoming]:
         return [refi.read_codebook(name, zips.read_xml(limits.load(path, name), name))]
     if suffix == ".zip":
         cause = (
-            "a zip of pictures goes beside the table, and a study archive is not imported but restored as a new study."
+            "a zip of images goes beside the table, and a study archive is not imported but restored as a new study."
         )
         raise InputError([f"{name}: {cause}"])
     content = limits.load(path, name)

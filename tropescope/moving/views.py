@@ -8,14 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from exports.archive.restoring import restore_study
-from exports.scratch import on_disk
 from generation.forms import SeveralFilesField
 from studies.access import account, mark, pi_view, signed_in
 from studies.errors import InputError, UserError
 from studies.forms import errors_on
 from studies.models import Member
 from studies.summary import Summary
-from studies.uploads import Upload, import_page
+from studies.uploads import Upload, import_page, on_disk
 from tropescope.moving.importing import move_in, why_no_answers
 from tropescope.moving.mapping_form import describe_form, read_mapping
 from tropescope.moving.translation import Translation
@@ -26,7 +25,9 @@ class FilesForm(forms.Form):
         label="Your sheets or exports", help_text="One file or several: CSV, TSV, xlsx, SPSS, JSON, .qdpx or .qdc."
     )
     pictures = SeveralFilesField(
-        help_text="Optional. The image files that the sheets name, or a zip of them.", required=False
+        label="Image files",
+        help_text="Optional. The image files that the sheets name, or a zip of them.",
+        required=False,
     )
 
 

@@ -24,7 +24,7 @@ class Command(StudyCommand):
         parser.add_argument("--names", action="store_true", help="coders' names in place of pseudonyms")
         parser.add_argument("--groups", action="store_true", help="add each coder's groups")
         parser.add_argument("--notes", action="store_true", help="add the coders' notes")
-        parser.add_argument("--images", action="store_true", help="put the pictures in the archive")
+        parser.add_argument("--images", action="store_true", help="put the image files in the archive")
 
     def run(self, study: Study, **options: Any) -> None:
         output = Path(options["output"])
