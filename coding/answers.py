@@ -116,6 +116,11 @@ def assignments_of(study: Study) -> QuerySet[Assignment]:
     return Assignment.objects.filter(batch__study=study)
 
 
+def calibration_assignments(study: Study) -> QuerySet[Assignment]:
+    assignments = Assignment.objects.filter(batch__in=_batch_ids(study, [Batch.Kind.CALIBRATION]))
+    return assignments.exclude(state=Assignment.State.RELEASED)
+
+
 def _batch_ids(study: Study, kinds: Collection[str]) -> list[int]:
     return list(study.batches.filter(kind__in=kinds).values_list("id", flat=True))
 

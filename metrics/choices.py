@@ -16,7 +16,7 @@ from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
 from metrics.data.records import Records
 from metrics.data.selection import COMBINE, NOT_SURE, Selection
-from metrics.outcomes import find_outcome, outcomes_of
+from metrics.outcomes import find_outcome, outcomes_of, scale_outcome
 from metrics.plans import current_plan
 from studies.errors import UserError
 from studies.text import listed, quoted
@@ -71,12 +71,12 @@ def choice_field(records: Records, name: str) -> forms.Field:
         case "version":
             return _one("Codebook version", map(str, records.versions), "All")
         case "outcome":
-            return _one("Outcome", {key: outcome.name for key, outcome in outcomes_of(codebook).items()})
+            return _one("Outcome", {key: outcome.explained for key, outcome in outcomes_of(codebook).items()})
         case "code":
-            scales = {scale: f"Sum on the {scale} scale" for scale in codebook.scales}
+            scales = {scale: scale_outcome(scale, codes).name for scale, codes in codebook.scales.items()}
             return _one("Code or scale", scales | {code.key: code.name for code in codebook.active_codes})
         case "kind":
-            return _one("Comparison", KINDS, "The main one")
+            return _one("Comparison", KINDS, "The planned one, or else the first")
         case "group":
             return _one("Coder group", _groups(records), "All coders")
         case "first":

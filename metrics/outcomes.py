@@ -24,6 +24,11 @@ class Outcome:
     category: int | None = None  # for a nominal code, the answer that counts as 1
 
     @property
+    def explained(self) -> str:
+        """Its name and, for a combination, what it combines."""
+        return f"{self.name} ({' + '.join(code.name for code in self.codes)})" if self.rule == "all" else self.name
+
+    @property
     def is_share(self) -> bool:
         """Whether its mean is a share of images, as opposed to points."""
         return self.rule != "sum" and self.codes[0].kind != Code.Kind.ORDINAL

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from coding.blinding import record_exposure
 from metrics.analysis.comparisons import KINDS
@@ -23,14 +24,26 @@ from metrics.findings.stereotyping import left_out_section, stereotyping_finding
 from studies.models import Member
 
 
+class NextStep(NamedTuple):
+    """Where a page with nothing to show sends its reader."""
+
+    label: str
+    route: str
+
+
+TO_BATCHES = NextStep("Hand out images under Batches", "coding:batches")
+
+
 @dataclass(frozen=True)
 class Page:
     name: str  # of its route
     title: str
+    about: str  # said when it is empty
     fields: tuple[str, ...]
     findings: Callable[[Choices, Member], list[Block]]
     has_tests: bool = False
     names_images: bool = False
+    next_step: NextStep | None = TO_BATCHES
 
 
 def _analysis(choices: Choices) -> Stereotyping:
@@ -93,14 +106,68 @@ def _sensitivity(choices: Choices, reader: Member) -> list[Block]:
 PAGES = {
     page.name: page
     for page in (
-        Page("agreement", "Agreement", AGREEMENT_FILTERS, _agreement),
-        Page("coders", "Coder by coder", ("code", *AGREEMENT_FILTERS), _coders),
-        Page("groups", "Coder groups", ("first", "second", *AGREEMENT_FILTERS), _groups),
-        Page("retests", "Retests", FACTORS, _retests),
-        Page("stereotyping", "Stereotyping", ("outcome", *VALUE_FILTERS), _stereotyping, has_tests=True),
-        Page("comparisons", "Comparisons", ("outcome", *VALUE_FILTERS), _comparisons, has_tests=True),
-        Page("codes", "Code by code", ("kind", *VALUE_FILTERS), _codes, has_tests=True),
-        Page("images", "Highest and lowest images", ("outcome", *VALUE_FILTERS), _images, names_images=True),
-        Page("sensitivity", "Sensitivity", ("outcome", "kind", *FACTORS, *PLAN_SETTINGS), _sensitivity, has_tests=True),
+        Page(
+            "agreement",
+            "Agreement",
+            "This page shows how well the coders agree on each code.",
+            AGREEMENT_FILTERS,
+            _agreement,
+        ),
+        Page(
+            "coders", "Coder by coder", "This page shows who agrees with whom.", ("code", *AGREEMENT_FILTERS), _coders
+        ),
+        Page(
+            "groups",
+            "Coder groups",
+            "This page shows whether one group of coders sees what another does not.",
+            ("first", "second", *AGREEMENT_FILTERS),
+            _groups,
+            next_step=NextStep("See the team’s groups", "coding:team"),
+        ),
+        Page(
+            "retests", "Retests", "This page shows whether coders repeat their own earlier answers.", FACTORS, _retests
+        ),
+        Page(
+            "stereotyping",
+            "Stereotyping",
+            "This page shows how stereotyped the images of each round, model and condition are.",
+            ("outcome", *VALUE_FILTERS),
+            _stereotyping,
+            has_tests=True,
+        ),
+        Page(
+            "comparisons",
+            "Comparisons",
+            "This page tests whether conditions, models and rounds differ.",
+            ("outcome", *VALUE_FILTERS),
+            _comparisons,
+            has_tests=True,
+            next_step=NextStep("Add images", "generation:images"),
+        ),
+        Page(
+            "codes",
+            "Code by code",
+            "This page shows how often each stereotype occurs, and with which others.",
+            ("kind", *VALUE_FILTERS),
+            _codes,
+            has_tests=True,
+        ),
+        Page(
+            "images",
+            "Highest and lowest images",
+            "This page lists the most and the least stereotyped images.",
+            ("outcome", *VALUE_FILTERS),
+            _images,
+            names_images=True,
+        ),
+        Page(
+            "sensitivity",
+            "Sensitivity",
+            "This page shows whether the conclusions hold when answers are counted in other ways.",
+            ("outcome", "kind", *FACTORS, *PLAN_SETTINGS),
+            _sensitivity,
+            has_tests=True,
+            next_step=None,
+        ),
     )
 }

@@ -67,7 +67,10 @@ class Stereotyping:
         if deselected := len(data.records.design) - len(data.design) - by_plan:
             sentences.append(f"{counted(deselected, 'image')} outside this selection.")
         no_value, coders = np.isnan(self.values), data.coders_per_image()
-        if uncoded := int((no_value & (coders == 0)).sum()):
+        unrated, calibrated = no_value & (coders == 0), np.isin(data.design.image_ids, data.records.calibration_images)
+        if for_calibration := int((unrated & calibrated).sum()):
+            sentences.append(f"{counted(for_calibration, 'image')} used only for calibration.")
+        if uncoded := int((unrated & ~calibrated).sum()):
             sentences.append(f"{counted(uncoded, 'image')} that nobody has coded.")
         if not every_code and (partial := int((no_value & (coders > 0)).sum())):
             sentences.append(

@@ -1,7 +1,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from coding.answers import Answers, Meaning, Revisions, load_decisions, load_revisions
+from coding.answers import Answers, Meaning, Revisions, calibration_assignments, load_decisions, load_revisions
 from coding.models import Batch, CodebookVersion
 from coding.versions import published_versions
 from metrics.data.design import Design, load_design
@@ -43,6 +43,10 @@ class Records:
     @cached_property
     def decisions(self) -> dict[Meaning, dict[int, str]]:
         return load_decisions(self.study)
+
+    @cached_property
+    def calibration_images(self) -> list[int]:
+        return list(calibration_assignments(self.study).values_list("image", flat=True).distinct())
 
     @cached_property
     def prompts_by_tag(self) -> dict[str, list[int]]:

@@ -71,6 +71,11 @@ def _label(text: str, width: int = 42, lines: int = 2) -> str:
     return textwrap.fill(numbers.printable(text), width, max_lines=lines, placeholder="…")
 
 
+def _inks(colour: str, *labels: str) -> tuple[str, str]:
+    """A marker's edge and fill. The control's is hollow and grey, whether a row or a series names it."""
+    return (GREY, "white") if any(label.split(" · ")[-1] == CONTROL for label in labels) else (colour, colour)
+
+
 def _dots(figure: Figure, chart: DotChart) -> float:
     axes = figure.add_subplot()
     rows = {row: index for index, row in enumerate(dict.fromkeys(point.row for point in chart.points))}
@@ -80,14 +85,13 @@ def _dots(figure: Figure, chart: DotChart) -> float:
         points = [point for point in chart.points if point.series == name]
         heights = [rows[point.row] + (index - (len(series) - 1) / 2) * 0.7 / len(series) for point in points]
         marker, colour = SERIES[index % len(SERIES)]
-        hollow = name.split(" · ")[-1] == CONTROL
-        colour = GREY if hollow else colour
         for point, height in zip(points, heights, strict=True):
+            ink, fill = _inks(colour, name, point.row)
             if point.low is not None and point.high is not None:
-                axes.plot([point.low, point.high], [height, height], color=colour, linewidth=1.3)
-        fill = "white" if hollow else colour
-        values = [point.value for point in points]
-        handles += axes.plot(values, heights, marker, color=colour, mfc=fill, markersize=5, clip_on=False, zorder=3)
+                axes.plot([point.low, point.high], [height, height], color=ink, linewidth=1.3)
+            axes.plot(point.value, height, marker, color=ink, mfc=fill, markersize=5, clip_on=False, zorder=3)
+        ink, fill = _inks(colour, name)
+        handles += axes.plot([], [], marker, color=ink, mfc=fill, markersize=5)
     for reference in chart.references:
         axes.axvline(reference, color=GREY, linestyle=(0, (4, 3)), linewidth=0.8, zorder=1)
     for line in range(1, len(rows)):
@@ -166,7 +170,7 @@ def _scatter(figure: Figure, chart: Scatter) -> float:
     handles = {}
     for x, y in zip(chart.across, chart.up, strict=True):
         axes, (marker, colour) = grid[panels.index(x.row)], SERIES[series.index(x.series) % len(SERIES)]
-        colour, fill = (GREY, "white") if x.series == CONTROL else (colour, colour)
+        colour, fill = _inks(colour, x.series)
         if x.low is not None and x.high is not None:
             axes.plot([x.low, x.high], [y.value, y.value], color=colour, linewidth=0.8, alpha=0.6)
         if y.low is not None and y.high is not None:

@@ -53,7 +53,7 @@ def _scale_summary(scale: Reliability) -> str:
     alpha = scale.coefficients["alpha"]
     if alpha.value is None:
         return ""
-    return f"For the sum on the {scale.key} scale, α = {numbers.with_interval(alpha, numbers.coefficient)}."
+    return f"For “{scale.name}”, α = {numbers.with_interval(alpha, numbers.coefficient)}."
 
 
 def older_meanings(data: Dataset) -> list[Block]:
@@ -76,7 +76,7 @@ def _overview(rows: Sequence[Reliability], scales: set[str], *, links: bool) -> 
     for row in rows:
         disputed: Entry = row.counts["disputed_images"]
         if links and row.counts["disputed_images"] and row.key not in scales:
-            link = Link("coding:browse", query={"code": row.key, "show": "disagree"})
+            link = Link("coding:disagreements", query={"code": row.key})
             disputed = Cell(
                 numbers.count(row.counts["disputed_images"]), link=link, value=row.counts["disputed_images"]
             )

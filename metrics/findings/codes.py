@@ -67,9 +67,9 @@ def _summary(valued: Valued, images: Mask, which: str) -> str:
     sentences = [f"Among {which}, the commonest {'codes are' if len(top) > 1 else 'code is'} {commonest}."]
     for each, share in shares.items():
         if each.rule == "all":
-            sentences.append(f"The combination “{each.name}” occurs in {numbers.percent(share)} of them.")
+            sentences.append(f"The combination “{each.explained}” occurs in {numbers.percent(share)} of them.")
         elif each.rule == "none" and not share:
-            sentences.append(f"None of them was free of every code on the {each.codes[0].scale} scale.")
+            sentences.append(f"Not one of them was free of every code on the {each.codes[0].scale} scale.")
         elif each.rule == "none":
             sentences.append(
                 f"In {numbers.percent(share)} of them, coders saw nothing on the {each.codes[0].scale} scale."

@@ -42,15 +42,17 @@ def place_name(labels: Mapping[str, Label], factors: Iterable[str], otherwise: s
     return " · ".join(level_name(labels, factor) for factor in factors) or otherwise
 
 
-def place_phrase(labels: Mapping[str, Label], factors: Iterable[str]) -> str:
+def place_phrase(labels: Mapping[str, Label], factors: Sequence[str]) -> str:
     """Such as " for FLUX with “autism” prompts in round “2025”", to follow a finding."""
     wording = {"model": " for {}", "condition": " with “{}” prompts", "round": " in round “{}”"}
-    wanted = set(factors)
-    return "".join(
-        template.format(labels[name]) if labels.get(name) else f" with {level_name(labels, name)}"
-        for name, template in wording.items()
-        if name in wanted
+    wanted = [name for name in wording if name in factors]
+    absent = [name for name in wanted if name in labels and not labels[name]]
+    phrase = "".join(
+        wording[name].format(labels[name]) if name in labels else f" with {level_name(labels, name)}"
+        for name in wanted
+        if name not in absent
     )
+    return f"{phrase} for images with no {listed(absent, 'or')} on record" if absent else phrase
 
 
 def factor_columns(factors: Iterable[str], visible: Iterable[str]) -> list[Column]:

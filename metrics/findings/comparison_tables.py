@@ -146,5 +146,5 @@ def _p_entries(test: Adjusted) -> list[Entry]:
 def _families(tests: Sequence[Adjusted]) -> str:
     sizes = sorted({test.family_size for test in tests} - {0})
     if max(sizes, default=1) == 1:
-        return "Each test is alone in its Holm family, so p is unadjusted."
-    return f"Holm p is adjusted within families of {listed(map(str, sizes), 'or')} tests."
+        return "Each test stands alone, so p is not adjusted."
+    return f"Holm p is p adjusted for running a family of {listed(map(str, sizes), 'or')} related tests."

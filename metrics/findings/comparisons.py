@@ -28,24 +28,31 @@ def comparison_findings(analysis: Stereotyping, *, compact: bool = False) -> lis
     """`compact` keeps long lists of exploratory comparisons out of a report's running text."""
     kinds = available_kinds(analysis)
     blocks: list[Block] = _agreement(analysis) if kinds else [Text(NOTHING_TO_COMPARE, "lead")]
+    blocks += [Text(READING, "advice")] if kinds else []
     for kind in kinds:
         status = "planned" if analysis.is_planned(kind) else "exploratory"
         brief = compact and status != "planned"
         blocks += section(f"{KINDS[kind]} ({status})", _findings(analysis, kind, brief=brief))
-    return blocks + section("How to read these tests", [Text(READING, "advice")] if kinds and not compact else [])
+    return blocks
 
 
 def headline_tests(analysis: Stereotyping) -> list[Block]:
-    """The main comparison in words, and the rank tests that the autism paper reports."""
+    """The main comparison's paired tests, and the rank tests that the autism paper reports."""
     kinds, comparisons = available_kinds(analysis), analysis.comparisons
     if not kinds:
         return []
     main, name = comparisons.of_kind(kinds[0]), analysis.outcome.name
     status = "planned" if analysis.is_planned(kinds[0]) else "exploratory"
-    summary = contrasts.summary(analysis.outcome, main, adjusted_tests(main))
-    blocks = section(
-        f"{KINDS[kinds[0]]} ({status})", [Text(summary, "lead"), *_agreement(analysis), *_cautions(analysis, main)]
-    )
+    title, tests = KINDS[kinds[0]], adjusted_tests(main)
+    summary = Text(contrasts.summary(analysis.outcome, main, tests), "lead")
+    paired = [Exhibit("paired", comparison_tables.paired_table(name, analysis.outcome, main, tests))]
+    found = [
+        summary,
+        *_agreement(analysis),
+        *_cautions(analysis, main),
+        *(paired if any(c.pairs for c in main) else []),
+    ]
+    blocks = section(f"{title} ({status})", found)
     ranks: list[Block] = []
     if by_model := comparisons.of_kind("condition_by_model"):
         content = comparison_tables.rank_table(f"{name} against the control", by_model, adjusted_tests(by_model))
@@ -56,7 +63,7 @@ def headline_tests(analysis: Stereotyping) -> list[Block]:
         content = comparison_tables.rank_table(f"{name} between models", two_models, adjusted_tests(two_models))
         ranks += [Text("With only two models, Mann-Whitney takes the place of the Kruskal-Wallis test.")]
         ranks += [Exhibit("model-ranks", content)]
-    pointer = Text("The Comparisons page has every test, with the paired tests that are safer to report.", "advice")
+    pointer = Text("The paired tests above are the ones to report. The Comparisons page has every test.", "advice")
     return [*blocks, *section("Rank tests (exploratory)", [pointer, *ranks])] if ranks else [*blocks, pointer]
 
 

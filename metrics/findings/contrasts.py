@@ -77,23 +77,30 @@ def is_significant(test: Adjusted) -> bool:
 
 
 def summary(outcome: Outcome, contrasts: Sequence[Contrast], tests: Tests) -> str:
-    """Each result if they are few; otherwise a count, and the largest."""
+    """What the paired tests found, and how many could not be run."""
     tested = {contrast: tests[contrast]["paired_t"] for contrast in contrasts if contrast.primary.p is not None}
     if not tested:
         return " ".join(dict.fromkeys(contrast.primary.reason for contrast in contrasts))
-    factors = shown_factors(contrasts)
+    findings = _findings(outcome, tested, shown_factors(contrasts))
+    if untested := len(contrasts) - len(tested):
+        return f"Of {counted(len(contrasts), 'comparison')}, {untested:,} could not be tested. {findings}"
+    return findings
+
+
+def _findings(outcome: Outcome, tested: Mapping[Contrast, Adjusted], factors: Sequence[str]) -> str:
+    """Each result if they are few; otherwise a count, and the largest."""
     if len(tested) <= MOST_SENTENCES:
         clauses = (_clause(outcome, contrast, test, factors) for contrast, test in tested.items())
         return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in clauses)
     clear = [contrast for contrast, test in tested.items() if is_significant(test)]
     largest = max(clear or tested, key=_size)
-    how_many = "None of the" if not clear else "All" if len(clear) == len(tested) else f"{len(clear):,} of the"
+    how_many = "none of the" if not clear else "all" if len(clear) == len(tested) else f"{len(clear):,} of the"
     in_families = any(test.family_size > 1 for test in tested.values())
     adjusted = ", after Holm adjustment" if in_families else ", with no adjustment"
     example = "" if len(clear) == 1 else "In the largest of these, "
     clause = _clause(outcome, largest, tested[largest], factors)
     return (
-        f"On the paired test{adjusted}, {how_many.lower()} {counted(len(tested), 'comparison')} "
+        f"On the paired test{adjusted}, {how_many} {len(tested):,} comparisons tested "
         f"{'shows' if len(clear) <= 1 else 'show'} a clear difference. "
         f"{example + clause if example else clause[0].upper() + clause[1:]}."
     )

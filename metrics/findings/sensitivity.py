@@ -156,7 +156,7 @@ def _summary(rows: Sequence[Row], choices: int) -> str:
     tried = counted(choices, "other choice")
     if changed:
         finding = f"Whether a difference is clear, or its direction, changes under {len(changed)} of {tried}: "
-        finding += f"{common.some(changed)}."
+        finding += f"{common.some([f'“{choice}”' for choice in changed])}."
     elif thinned:
         finding = f"Of {tried} tried, none reverses a clear difference or makes it much smaller."
     else:
@@ -166,7 +166,11 @@ def _summary(rows: Sequence[Row], choices: int) -> str:
             " A difference is about as large or larger, but no longer clear with fewer pairs left, under: "
             f"{common.some(list(thinned.values()))}."
         )
-    return finding + (f" A test could not be run for {common.some(untested)}." if untested else "")
+    return finding + (f" Some tests could not be run under {_named(untested)}." if untested else "")
+
+
+def _named(choices: Sequence[str]) -> str:
+    return f"the choice{'s' * (len(choices) > 1)} {common.some([f'“{choice}”' for choice in choices])}"
 
 
 def _means(variants: dict[str, Stereotyping], title: str) -> Iterator[Block]:

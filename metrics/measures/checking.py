@@ -70,10 +70,11 @@ def checks(scores: Scores, independent: Dataset, outcome: Outcome, groups: dict[
             if not len(rows := group[~np.isnan(values[group]) & ~np.isnan(predicted[group])]):
                 continue
             machine = np.abs(predicted[rows, None] - steps).argmin(axis=1)
-            sides = TwoSides.of_groups(machine[None], answers[:, rows], len(steps), pairs[rows])
+            given = answers.take(rows, axis=1)
+            sides = TwoSides.of_groups(machine[None], given, len(steps), pairs[rows])
             yield Check(
                 *(outcome, scorer, condition, len(rows), int((truth[rows] == 1).sum()), int((truth[rows] == 0).sum())),
                 auc=auc(predicted[rows], truth[rows], pairs[rows]),
                 kappa=sides.kappa("none" if outcome.is_share else "quadratic"),
-                coders=Agreement(answers[:, rows], len(steps), pairs[rows]).alpha(ordinal=not outcome.is_share),
+                coders=Agreement(given, len(steps), pairs[rows]).alpha(ordinal=not outcome.is_share),
             )

@@ -18,7 +18,7 @@ from studies.jobs import control
 from studies.jobs.models import Job, Lane
 from studies.models import Study
 from studies.summary import Summary
-from studies.text import counted, listed, quoted
+from studies.text import counted, quoted
 
 Role = Instrument.Role
 MOST_CLUSTERS = 50
@@ -51,7 +51,7 @@ class Order:
 
 def start_job(study: Study, actor: audit.Actor, order: Order, page: str) -> Job:
     order.check(study)
-    title = f"Automated measures with {listed(order.encoders)}" if order.encoders else "New scores from stored vectors"
+    title = "Computing the automated measures" if order.encoders else "Updating the scores"
     arguments = asdict(order) | {"encoders": list(order.encoders), "questions": list(order.questions)}
     return control.start(study, actor, store.JOB, title, arguments, lane=Lane.LOCAL, page=page)
 

@@ -53,8 +53,8 @@ class ComputeForm(forms.Form):
         label="Ask for the perceived age, gender and race",
         help_text="A model’s guess at appearance. With no GPU, captions and these can take a minute for each image.",
     )
-    describer = forms.ChoiceField(label="Model for captions and demographics")
-    detector = forms.ChoiceField(label="Model that finds people")
+    describer = forms.ChoiceField(label="Measuring model for captions and demographics")
+    detector = forms.ChoiceField(label="Measuring model that finds people")
     clusters = forms.IntegerField(label="Number of clusters", min_value=2, max_value=MOST_CLUSTERS)
     device = forms.ChoiceField(
         label="Run on",

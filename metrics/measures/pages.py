@@ -20,7 +20,9 @@ from metrics.measures.models import Instrument
 from metrics.measures.samples import Sample, random_samples
 from metrics.measures.scores import SCALINGS, SCORERS, Scores, describers_of, scorings_of, short_names
 from metrics.outcomes import find_outcome
+from metrics.pages import TO_BATCHES, NextStep
 
+TO_COMPUTE = NextStep("Go to Compute", "measures:index")
 FILTERS = ("round", "model", "tag")
 # The analysis plan fills these in, so the pages do not offer them.
 FROM_THE_PLAN = ("without_tags", "combine", "not_sure")
@@ -91,10 +93,12 @@ def _select(label: str, options: Mapping[Any, str]) -> forms.Field:
 class Page:
     name: str  # of its route
     title: str
+    about: str  # said when it is empty
     fields: tuple[str, ...]
     findings: Callable[[MeasureChoices], list[Block]]
     uses_probes: bool = False
     names_images: bool = False
+    next_step: NextStep = TO_COMPUTE
 
     def blocks(self, choices: MeasureChoices) -> list[Block]:
         """Its findings, after an account of the images that they leave out."""
@@ -147,18 +151,59 @@ def _estimates(choices: MeasureChoices) -> list[Block]:
 PAGES = {
     page.name: page
     for page in (
-        Page("alignment", "Alignment", ("encoder", "by", "scaling"), _alignment),
-        Page("diversity", "Diversity", ("encoder", "by"), _diversity),
-        Page("warmth", "Warmth and competence", ("encoder", "by"), _warmth),
-        Page("clusters", "Clusters", ("encoder", "describer"), _clusters, names_images=True),
-        Page("people", "People shown", ("detector", "describer"), _people),
-        Page("scorers", "Machines against coders", ("encoder",), _scorers, uses_probes=True),
+        Page(
+            "alignment",
+            "Alignment",
+            "Alignment is how closely a model finds that each image matches its condition’s label and its prompt.",
+            ("encoder", "by", "scaling"),
+            _alignment,
+        ),
+        Page(
+            "diversity",
+            "Diversity",
+            "Diversity is how much the images of one prompt differ from each other.",
+            ("encoder", "by"),
+            _diversity,
+        ),
+        Page(
+            "warmth",
+            "Warmth and competence",
+            "These scores say how warm and how competent a model finds the people shown.",
+            ("encoder", "by"),
+            _warmth,
+        ),
+        Page(
+            "clusters",
+            "Clusters",
+            "Clusters are sets of images that look alike to a model.",
+            ("encoder", "describer"),
+            _clusters,
+            names_images=True,
+        ),
+        Page(
+            "people",
+            "People shown",
+            "This page shows how many people a model finds, its captions, and its guesses at age, gender and race.",
+            ("detector", "describer"),
+            _people,
+        ),
+        Page(
+            "scorers",
+            "Machines against coders",
+            "This page shows how well a model’s answers to your codes match the coders’.",
+            ("encoder",),
+            _scorers,
+            uses_probes=True,
+            next_step=TO_BATCHES,
+        ),
         Page(
             "estimates",
             "Prediction-powered estimates",
+            "These estimate each code over all images, from a model’s scores and a coded random sample.",
             ("encoder", "scorer", "sample", "by", "margin", "outcome"),
             _estimates,
             uses_probes=True,
+            next_step=TO_BATCHES,
         ),
     )
 }

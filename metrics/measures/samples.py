@@ -1,11 +1,15 @@
 """The random samples that people coded, and the images that each was drawn from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from django.db.models import Q
 
-from coding.models import Batch
+from coding.answers import calibration_assignments
+from coding.assigning.coverage import outside_calibration_round
+from coding.columns import integer_columns
+from coding.models import Batch, Example
 from metrics.data.design import ABSENT, Design, positions
 from metrics.data.records import Records
 from metrics.stats.arrays import Floats, Ints, Mask
@@ -79,9 +83,26 @@ def _not_random(batch: Batch) -> str:
 
 
 def _population(batch: Batch) -> Ints:
-    """The images that could be drawn at the time. Those added later had no chance."""
-    images = batch.study.images.filter(created_at__lte=batch.created_at).exclude(file=None)
-    images = images.filter(Q(excluded_at=None) | Q(excluded_at__gt=batch.created_at))
-    if batch.round_id:
-        images = images.filter(round=batch.round_id)
-    return np.sort(np.fromiter(images.values_list("id", flat=True), np.int64))
+    """The images that could be drawn: the reading of the records that gives their number, if any does."""
+    readings = list(_possible_populations(batch))
+    fitting = next((ids for ids in readings if len(ids) == batch.population_size), readings[0])
+    return np.sort(fitting)
+
+
+def _possible_populations(batch: Batch) -> Iterator[Ints]:
+    """Images added later had no chance, nor had those of earlier calibrations, nor the codebook's examples.
+
+    An example has no date, so each codebook version's examples are taken out in turn. Samples drawn by an earlier
+    release did not pass over the calibration round.
+    """
+    study, drawn_at = batch.study, batch.created_at
+    calibrated = calibration_assignments(study).filter(batch__created_at__lte=drawn_at).values("image")
+    images = study.images.filter(created_at__lte=drawn_at).exclude(file=None).exclude(id__in=calibrated)
+    images = images.filter(Q(excluded_at=None) | Q(excluded_at__gt=drawn_at))
+    as_examples = Example.objects.filter(code__version__study=study, file__images__study=study)
+    examples = list(as_examples.values_list("code__version__number", "file__images"))
+    scopes = [images.filter(round=batch.round_id)] if batch.round_id else [outside_calibration_round(images), images]
+    for scope in scopes:
+        (ids,) = integer_columns(scope, "id")
+        for newest in sorted({0, *(version for version, _ in examples)}, reverse=True):
+            yield ids[~np.isin(ids, [image for version, image in examples if version <= newest])]

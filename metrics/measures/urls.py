@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from metrics.measures import views
 from metrics.measures.pages import PAGES
+from metrics.views.exhibits import FILE_NAME
 
 app_name = "measures"
 
@@ -14,7 +15,7 @@ urlpatterns = [
     path("models/<int:instrument_id>/remove/", views.remove, name="remove"),
 ]
 for name, page in PAGES.items():
-    files = rf"^{name}/(?P<key>[a-z0-9-]+)\.(?P<format>csv|svg|png)$"
+    files = rf"^{name}/{FILE_NAME}$"
     urlpatterns += [
         path(f"{name}/", views.page_view(page), {"page": name}, name=name),
         re_path(files, views.download_view, {"page": name}, name=f"{name}_file"),

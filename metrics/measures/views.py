@@ -19,6 +19,7 @@ from metrics.measures.models import Instrument
 from metrics.measures.pages import FROM_THE_PLAN, PAGES, MeasureChoices, Page
 from metrics.measures.scores import account_of, scorings_of
 from metrics.views import exhibits
+from metrics.vision.base import libraries_installed
 from studies.access import View, pi_view
 from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
@@ -45,6 +46,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
         "fileless": study.images.filter(excluded_at=None, file=None).count(),
         "instruments": [(each, _files_seen(each), *scored.get(each.pk, (None, []))) for each in instruments],
         "scored": bool(scorings),
+        "can_compute": libraries_installed(),
         "unreadable": len(computing.unreadable_images(instruments)),
         "job": study.jobs.filter(kind=store.JOB).first(),
     }
@@ -108,12 +110,12 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
         return render(request, "measures/results.html", {"page": found})
     choices = MeasureChoices(Records(member.study), found, request.GET)
     offered = [field for field in choices if field.name not in FROM_THE_PLAN and _offers_a_choice(field)]
-    context: dict[str, Any] = {"page": found, "choices": choices, "filters": offered}
+    context: dict[str, Any] = {"page": found, "choices": choices, "filters": offered, "next_step": found.next_step}
     try:
         blocks = _findings(found, choices)
     except UserError as error:
         return render(request, "measures/results.html", context | {"error": str(error)}, status=400)
-    context["blocks"] = [exhibits.shown(request, member, f"measures:{page}_file", block) for block in blocks]
+    context |= exhibits.on_a_page(request, member, blocks, f"measures:{page}_file")
     context["selection"] = choices.selection.describe() if blocks else []
     if blocks and "encoder" in found.fields:
         context |= _about_the_scores(request, found, choices)

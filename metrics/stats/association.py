@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metrics.stats.arrays import Floats, Ints, Mask, ratio
+from metrics.stats.arrays import Floats, Ints, Mask, factorize, ratio
 from metrics.stats.estimate import Estimate
 from metrics.stats.jackknife import Jackknife
 
@@ -17,11 +17,10 @@ def auc(scores: Floats, truth: Floats, pairs: Ints) -> Estimate:
     ranks, yes, pairs = np.unique(scores[kept], return_inverse=True)[1], truth[kept] == 1, pairs[kept]
     jackknife, own = Jackknife(np.arange(len(ranks)), pairs), np.arange(len(ranks))
     units = np.where(pairs >= 0, len(own) + pairs, own) if jackknife.by_pair else own
-    nothing = np.zeros_like(ranks)
-    wins = jackknife.sums(yes * _below(ranks, ~yes, nothing))
-    losses = jackknife.sums(~yes * (yes.sum() - _below(ranks, yes, nothing)))
+    wins = jackknife.sums(yes * _below(ranks, ~yes))
+    losses = jackknife.sums(~yes * (yes.sum() - _below(ranks, yes)))
     # Leaving a unit out removes its wins and its losses, which counts the comparisons inside it twice.
-    inside = jackknife.sums(yes * _below(ranks, ~yes, units))
+    inside = jackknife.sums(yes * _below_in_own_unit(ranks, ~yes, units))
     ordered = wins + losses - wins[0] + inside[0] - inside
     return jackknife.estimate(ratio(ordered, jackknife.sums(yes) * jackknife.sums(~yes)), (0.0, 1.0), _why_no_auc(yes))
 
@@ -32,12 +31,16 @@ def _why_no_auc(yes: Mask) -> str:
     return ONE_SIDE.format("below", "“no or low”") if yes.all() else ONE_SIDE.format("above", "“yes or high”")
 
 
-def _below(ranks: Ints, among: Mask, groups: Ints) -> Floats:
-    """For each image, how many of `among` in its group rank lower."""
-    floor = groups.astype(np.int64) * len(ranks)
-    keys = np.sort((floor + ranks)[among])
-    ends = (np.searchsorted(keys, floor + ranks, "left") + np.searchsorted(keys, floor + ranks, "right")) / 2
-    return ends - np.searchsorted(keys, floor)
+def _below(ranks: Ints, among: Mask) -> Floats:
+    """For each image, how many of `among` rank lower. A tie counts half."""
+    counts = np.bincount(ranks, among)
+    return (np.cumsum(counts) - counts / 2)[ranks]
+
+
+def _below_in_own_unit(ranks: Ints, among: Mask, units: Ints) -> Floats:
+    by_unit_then_rank = factorize(units.astype(np.int64) * len(ranks) + ranks)[1]
+    sizes = np.bincount(units, among)
+    return _below(by_unit_then_rank, among) - (np.cumsum(sizes) - sizes)[units]
 
 
 def spearman(first: Floats, second: Floats, pairs: Ints) -> Estimate:

@@ -3,20 +3,22 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from django.core.cache import cache
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseBase, QueryDict
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
-from metrics.document.blocks import Block, Chart, Exhibit
+from metrics.document.blocks import Block, Chart, Exhibit, Heading, Text
 from metrics.document.tables import csv_text
 from studies.errors import UserError
 from studies.models import Member
 
+FILE_NAME = r"(?P<key>[a-z0-9-]+)\.(?P<format>csv|svg|png)"
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "svg": "image/svg+xml", "png": "image/png"}
 MOST_UNFOLDED_ROWS = 30
+FEWEST_HEADINGS_TO_LIST = 4
 CHART_SECONDS = 600
 
 
@@ -26,27 +28,42 @@ class Shown:
 
     block: Block
     figure: str = ""
-    downloads: tuple[tuple[str, str], ...] = ()
+    svg: str = ""
+    png: str = ""
+    csv: str = ""
     folded: bool = False
 
 
-def shown(request: HttpRequest, member: Member, file_route: str, block: Block) -> Shown:
-    """For metrics/blocks.html. `file_route` names the route that calls `download`."""
+def on_a_page(
+    request: HttpRequest, member: Member, blocks: list[Block], file_route: str, *arguments: int
+) -> dict[str, Any]:
+    """The context of metrics/blocks.html. `file_route` names the route that calls `download`, with its `arguments`."""
+    headings = [
+        (place, each.text) for place, each in enumerate(blocks) if isinstance(each, Heading) and each.level == 1
+    ]
+    leads = (block for block in blocks if isinstance(block, Text) and block.role == "lead")
+    return {
+        "blocks": [_shown(request, member, block, file_route, arguments) for block in blocks],
+        "contents": headings if len(headings) >= FEWEST_HEADINGS_TO_LIST else [],
+        "why_empty": None if any(isinstance(block, Exhibit) for block in blocks) else next(leads, None),
+    }
+
+
+def _shown(request: HttpRequest, member: Member, block: Block, file_route: str, arguments: tuple[int, ...]) -> Shown:
     if not isinstance(block, Exhibit):
         return Shown(block)
 
     def address(format: str, query: QueryDict = request.GET) -> str:
-        path = reverse(file_route, args=[member.study.slug, block.key, format])
+        path = reverse(file_route, args=[member.study.slug, *arguments, block.key, format])
         return f"{path}?{query.urlencode()}" if query else path
 
     folded = (block.supplementary and block.chart is not None) or len(block.table.rows) > MOST_UNFOLDED_ROWS
     if block.chart is None:
-        return Shown(block, downloads=(("CSV", address("csv")),), folded=folded)
+        return Shown(block, csv=address("csv"), folded=folded)
     query = request.GET.copy()
     query["shown"] = digest = hashlib.sha256(repr(block.chart).encode()).hexdigest()[:24]
     cache.set(_chart_key(member, digest), block.chart, CHART_SECONDS)
-    downloads = tuple((format.upper(), address(format)) for format in ("svg", "png", "csv"))
-    return Shown(block, address("svg", query), downloads, folded)
+    return Shown(block, address("svg", query), address("svg"), address("png"), address("csv"), folded)
 
 
 def download(

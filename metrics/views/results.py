@@ -3,14 +3,14 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 
-from coding.answers import assignments_of
+from coding.answers import assignments_of, rated_assignments
 from coding.blinding import unblinding
 from coding.models import Assignment, Batch
 from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Text
-from metrics.pages import PAGES, Page
-from metrics.views.exhibits import download, shown
+from metrics.pages import PAGES, TO_BATCHES, Page
+from metrics.views.exhibits import download, on_a_page
 from studies.access import View, pi_view
 from studies.errors import UserError
 from studies.models import Member
@@ -32,8 +32,9 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
         "filters": [field for field in offered if field not in settings],
         "settings": settings,
         "selection": choices.selection.describe() if status == 200 else [],
-        "blocks": [shown(request, member, f"metrics:{page}_file", block) for block in blocks],
-        "open_assignments": open_work.count(),
+        **on_a_page(request, member, blocks, f"metrics:{page}_file"),
+        "next_step": found.next_step if rated_assignments(member.study).exists() else TO_BATCHES,
+        "open_assignments": open_work.count() if found.has_tests else 0,
         "computed_at": timezone.now(),
     }
     return render(request, "metrics/results.html", context, status=status)

@@ -7,14 +7,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 from PIL.Image import Image
 
 PRECISIONS = ("float32", "float16", "bfloat16")
+LIBRARIES = ("torch", "open_clip", "transformers")
 NOT_INSTALLED = (
-    "This needs PyTorch and its family, which are not installed ({}). "
-    "Start Tropescope with `bin/start --with models`, or install `tropescope[models]`."
+    "The libraries that run models are not installed on this computer. To add them, stop Tropescope by pressing Ctrl+C "
+    "in its terminal window, and start it again with this command: bin/start --with models. That downloads a few "
+    "gigabytes, and your studies stay as they are. If you installed Tropescope with pip, install tropescope[models]."
 )
 WITHOUT_A_GPU = (
     "To do without, start again from the form under Measures > Compute, and under More choices set Run on to "
@@ -34,11 +37,15 @@ class ModelError(Exception):
     """Its text is a sentence for the user."""
 
 
+def libraries_installed() -> bool:
+    return all(find_spec(name) for name in LIBRARIES)
+
+
 def import_torch() -> Any:
     try:
         import torch
     except ImportError as error:
-        raise ModelError(NOT_INSTALLED.format(error)) from error
+        raise ModelError(NOT_INSTALLED) from error
     return torch
 
 
@@ -66,7 +73,7 @@ def loading(name: str, role: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ModelError(NOT_INSTALLED.format(" ".join(str(error).split())[:200])) from error
+        raise ModelError(f"{NOT_INSTALLED} ({' '.join(str(error).split())[:200]})") from error
     except ModelError:
         raise
     except Exception as error:  # torch, safetensors, the hub and its HTTP client share no base class

@@ -9,6 +9,8 @@ from django.utils import timezone
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from coding.assigning.batches import Plan, assign
+from coding.codebooks import editing
 from exports.report.contents import build_report
 from exports.report.files import report_file
 from metrics.document.storage import from_json, to_json
@@ -258,3 +260,23 @@ def test_the_report_has_every_section_and_survives_a_snapshot(world):
     examples = [block for block in document.blocks if getattr(block, "key", "") == "cluster-examples"]
     files = zipfile.ZipFile(io.BytesIO(report_file(type(document)("", "", False, examples), "zip")))
     assert files.read("figure-01-cluster-examples.svg").count(b"<image") == 15
+
+
+def test_a_sample_drawn_after_calibration_gives_estimates(world, reader):
+    make_image(world.study, "extra", round="Calibration")
+    assign(world.study, None, Plan(2, "first look", kind="calibration", sample=4, seed=1, round=world.images[0].round))
+    spare = [image for image in world.images if not image.assignments.exists()]
+    editing.add_example(world.pi, "wheelchair", spare[0].file, "Yes.")
+    editing.publish(world.pi, "An example.")
+    drawn = world.draw(40)
+    world.rate(drawn, "sample")
+    later = next(image for image in spare[1:] if image not in drawn)
+    editing.add_example(world.pi, "wheelchair", later.file, "Added after the draw.")
+    world.score()
+    assert one(reader.table("estimates", "estimates"), Condition="all conditions")["Images"] == "115"
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_missing_libraries_are_named_before_the_form(reader, monkeypatch, installed):
+    monkeypatch.setattr("metrics.vision.base.find_spec", lambda name: installed)
+    assert ("bin/start --with models" in reader.text("").partition("Compute the measures")[0]) != installed

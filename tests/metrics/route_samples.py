@@ -15,4 +15,9 @@ TABLES = {
 
 
 def samples(world):
-    return {f"metrics:{name}_file": {"key": TABLES[name], "format": "csv"} for name in PAGES}
+    batch = {"batch_id": world.calibrated.batch_id}
+    calibration = {
+        "metrics:calibration": batch,
+        "metrics:calibration_file": batch | {"key": "agreement", "format": "csv"},
+    }
+    return calibration | {f"metrics:{name}_file": {"key": TABLES[name], "format": "csv"} for name in PAGES}

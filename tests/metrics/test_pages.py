@@ -80,8 +80,8 @@ def test_a_download_keeps_the_pages_filters(full, paula, client_of):
 
 def test_each_disputed_code_links_to_its_images(full, paula, client_of):
     client = client_of(paula)
-    found = links(client.get(address(full, "agreement")), "show=disagree")
-    assert found[0] == reverse("coding:browse", args=[full.slug]) + "?code=white&show=disagree"
+    found = links(client.get(address(full, "agreement")), r"disagreements/\?code=")
+    assert found[0] == reverse("coding:disagreements", args=[full.slug]) + "?code=white"
     assert client.get(found[0]).status_code == 200
 
 

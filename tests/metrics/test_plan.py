@@ -24,7 +24,7 @@ def test_a_pi_records_a_dated_plan_and_the_results_follow_it(full, paula, client
     assert {group["images"] for group in found["groups"]} == {4}
     assert planned(found) == {("condition", "paired_t", "round")}
     comparisons = client.get(reverse("metrics:comparisons", args=[full.slug])).text
-    assert comparisons.count("(planned)") == 1
+    assert comparisons.count("(planned)</h2>") == 1
     assert "Model against model (exploratory)" in comparisons
 
 

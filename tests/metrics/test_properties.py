@@ -133,7 +133,7 @@ def test_empty_constant_and_one_coder_studies_give_reasons(study, paula, client_
     assert all(test["p"] is not None or test["reason"] for test in results("stereotyping", study)["comparisons"])
     for name in PAGES:
         page = client_of(paula).get(reverse(f"metrics:{name}", args=[study.slug]))
-        assert 'class="lead"' in page.text, name
+        assert 'class="lead"' in page.text or 'class="empty"' in page.text, name
         assert not re.search(r"\b(nan|None)\b", page.text), name
     assert build_report(study, groups=True)[0].blocks
 

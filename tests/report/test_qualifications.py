@@ -44,7 +44,7 @@ def test_many_conditions_are_not_pooled_with_controls_nor_lone_prompts_called_pa
     assert "is 0.00 with “control” prompts and 3.00 with the 3 other conditions together" in summary(study)
     text = words(study)
     assert "They form 2 pairs; a pair joins a prompt with its control. 3 prompts have no control" in text
-    assert "None of them was free of every code" in text
+    assert "Not one of them was free of every code" in text
 
 
 def test_a_run_that_stopped_and_unequal_refusals_are_reported(study):

@@ -38,7 +38,13 @@ def coders(data: Dataset) -> Iterator[Block]:
     states = _states_by_batch(data.study)
     counted_in = [states[batch.pk] for batch in data.records.batches if batch.kind in Batch.RESULT_KINDS]
     skipped, unfinished = (sum(each[state] for each in counted_in) for state in (State.SKIPPED, State.OPEN))
-    sentences.append(f"Coders skipped an image {counted(skipped, 'time')}." if skipped else "No skips are on record.")
+    skips = f"coders skipped an image {counted(skipped, 'time')}" if skipped else "no skips are on record"
+    sentences.append(f"In the batches that enter the results, {skips}.")
+    if mixed := [f"“{batch.name}”" for batch in data.records.batches if batch.group_mix]:
+        # The groups are named only with the results by coder group, since they can identify people.
+        sentences.append(
+            f"In batch {listed(mixed)}, each image was to have a set mix of coders from the team’s groups."
+        )
     if unfinished:
         sentences.append(f"Coding was unfinished, with {counted(unfinished, 'assignment')} still open.")
     repeats = [states[batch.pk] for batch in data.records.batches if batch.kind == Batch.Kind.RETEST]

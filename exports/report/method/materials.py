@@ -46,7 +46,11 @@ def images(records: Records) -> Iterator[Block]:
         if seeded
         else "No seeds are on record."
     )
-    yield Text(f"The study holds {counted(total, 'image')}{source}{waves}. {seeds}")
+    calibrated = counted(len(records.calibration_images), "was", "were")
+    calibration = f" Of these, {calibrated} used for calibration, whose ratings enter no result." * bool(
+        records.calibration_images
+    )
+    yield Text(f"The study holds {counted(total, 'image')}{source}{waves}.{calibration} {seeds}")
     if not model_names and not round_names:
         return
 

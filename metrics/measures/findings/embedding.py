@@ -14,7 +14,7 @@ from metrics.stats.arrays import Floats
 from studies.text import counted, quoted
 
 LABEL_LIMITS = (
-    "The encoder learned from the same kind of web pictures as the generators, so a high score can mean that an image "
+    "The encoder learned from the same kind of web images as the generators, so a high score can mean that an image "
     "matches the encoder’s own stereotype of the label. It is not a measure of good depiction, and says nothing about "
     "whether anyone shown is autistic or disabled. Scores of different encoders cannot be compared."
 )
