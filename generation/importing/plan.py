@@ -208,7 +208,7 @@ class Plan:
         if unplaced := [draft.name for draft in with_files if not (draft.prompt and draft.prompt.condition)]:
             yield (
                 f"{counted(len(unplaced), 'image has', 'images have')} no condition, such as {quoted(unplaced[0])}. "
-                "Such images can be coded, but not compared with controls. After importing, the Images page offers a "
+                "Such images can be coded, but not compared with controls. After importing, the Summary tab offers a "
                 "manifest in which to fill in their prompts."
             )
         yield from repetition_warnings(self.prompts.new.values(), self.prompts.stored.values())

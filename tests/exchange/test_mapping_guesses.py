@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
+from coding.versions import current_version
 from studies.errors import InputError
 from tests.exchange.helpers import answers_in, as_bytes, workbook, zipped
 from tests.factories import make_image, picture, run
@@ -130,3 +131,17 @@ def test_an_ambiguous_name_is_reported_once(study, read):
     with pytest.raises(InputError, match="could be") as refusal:
         move_in(read("image,coder,puzzle\na.png,k,1\na.png,l,0"), None)
     assert len(refusal.value.problems) == 1
+
+
+@pytest.mark.parametrize(
+    ("answers", "kind", "values"), [("1 3 NA", "ordinal", ["1", "2", "3"]), ("yes no NaN", "yes_no", [])]
+)
+def test_a_word_for_a_gap_does_not_become_a_value_of_a_new_code(study, saved, answers, kind, values):
+    rows = "".join(f"{number}.png,kim,{answer}\n" for number, answer in enumerate(answers.split()))
+    path, gap = saved("s.csv", f"Bild,coder,mood\n{rows}"), answers.split()[-1]
+    with pytest.raises(CommandError, match=f"row 4: “{gap}” is not a value of mood"):
+        run("import_sheet", "audit", path, "--add-codes")
+    run("import_sheet", "audit", path, "--add-codes", "--missing", gap)
+    code = current_version(study).by_key["mood"]
+    assert (code.kind, code.values) == (kind, values)
+    assert [image for image, _, _ in answers_in(study)] == ["0.png", "1.png"]

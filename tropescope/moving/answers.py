@@ -1,8 +1,8 @@
 """Works out which code each answer belongs to, which codes are new, and what each word means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import copy
 from functools import cache
 
@@ -18,6 +18,9 @@ from tropescope.moving.mapping import ANSWER, NEW, TICKS, UNANSWERED, Mapping, U
 from tropescope.moving.sheets import Sheet
 
 WIDEST_GUESSED_SCALE = 20
+# What R, pandas and people write for a gap. Beside numbers or yes and no, the user is asked what it means.
+_GAPS = {"na", "n/a", "nan", "null"}
+_NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)")
 
 
 class Answers:
@@ -162,11 +165,14 @@ def _took_part(sheet: Sheet, row: Row, use: Use) -> bool:
 def _define(code: Code, words: set[str]) -> None:
     """A code of which only the answers are known."""
     values = {word_key(word): word for word in sorted(words, reverse=True) if read_yes_no(word) != UNSURE}
-    if all(map(read_yes_no, values)):
+    answers = values.keys() - _GAPS
+    if all(map(read_yes_no, answers)):
         return
-    code.kind, code.values = Code.Kind.NOMINAL, sorted(values.values())
-    with suppress(ValueError):
-        code.kind, code.values = Code.Kind.ORDINAL, sorted(values, key=lambda value: float(value.replace(",", ".")))
+    if not all(map(_NUMBER.fullmatch, answers)):
+        code.kind, code.values = Code.Kind.NOMINAL, sorted(values.values())
+        return
+    code.kind, code.values = Code.Kind.ORDINAL, sorted(answers, key=lambda text: (float(text.replace(",", ".")), text))
+    if all(answer.lstrip("-").isdecimal() for answer in answers):
         low, high = int(code.values[0]), int(code.values[-1])
-        if high - low <= WIDEST_GUESSED_SCALE and all(value.lstrip("-").isdecimal() for value in values):
+        if high - low <= WIDEST_GUESSED_SCALE:
             code.values = [str(step) for step in range(low, high + 1)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from coding.models import Code
+from generation.importing.sources import IMAGE_SUFFIXES
 from studies.errors import UserError
 from studies.tables import Table, column_key
 from tropescope.moving.mapping import ANSWER, EXPORTED_ROLES, IGNORE, NEW, Mapping, Use
@@ -58,6 +59,8 @@ def guess_columns(table: Table, names: CodeNames, mapping: Mapping) -> dict[str,
     if not any(use.role == ANSWER for use in uses.values()):
         long = _by_other_names(table, dict(uses), LONG_NAMES)
         uses = long if set(LONG_NAMES) <= {use.role for use in long.values()} else uses
+    if not any(use.role in ("image", "file") for use in uses.values()):
+        uses |= _by_file_names(table, uses)
     rest = {key: heading for key, heading in table.headings.items() if key not in uses}
     if mapping.pattern:
         uses |= _by_pattern(rest, names, mapping)
@@ -100,6 +103,14 @@ def _by_other_names(table: Table, uses: dict[str, Use], other_names: dict[str, s
         if key and Use(role) not in uses.values():
             uses[key] = Use(role)
     return uses
+
+
+def _by_file_names(table: Table, uses: dict[str, Use]) -> dict[str, Use]:
+    """The one column that holds nothing but names such as 12.png, whatever its heading."""
+    rows = first_rows(table)
+    cells = {key: {row[key].lower() for row in rows} - {""} for key in table.columns if key not in uses}
+    fitting = [key for key, names in cells.items() if names and all(name.endswith(IMAGE_SUFFIXES) for name in names)]
+    return {fitting[0]: Use("image")} if len(fitting) == 1 else {}
 
 
 def _by_pattern(headings: dict[str, str], names: CodeNames, mapping: Mapping) -> dict[str, Use]:

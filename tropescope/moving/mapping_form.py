@@ -68,7 +68,7 @@ def describe_form(translation: Translation, answers: dict[str, str]) -> dict[str
         "Sheets": [field(*each) for each in _sheets(translation)],
         "What answers mean": [field(*each) for each in _answer_words(translation)],
         **{title: [field(*each) for each in _names(translation, kind)] for kind, title in RENAMED.items()},
-        "The rest": [field(*each) for each in _options(translation)],
+        "Other choices": [field(*each) for each in _options(translation)],
     }
     return {
         "columns": list(_columns(translation)),
