@@ -110,6 +110,14 @@ def _groups(records: Records) -> list[str]:
     return sorted({group for member in records.members for group in member.groups})
 
 
+def _offers_a_choice(field: forms.BoundField) -> bool:
+    if not isinstance(field.field, forms.ChoiceField):
+        return True
+    # Having one tag or group, or not having it, is a choice. One round is not.
+    fewest = 1 if field.name in ("tag", "group", "without_tags", "successors") else 2
+    return sum(bool(key) for key, _ in field.field.widget.choices) >= fewest
+
+
 class SelectionForm(forms.Form):
     """A form with some of the fields above, which together make a `Selection`."""
 
@@ -177,6 +185,10 @@ class Choices(SelectionForm):
     def clean(self) -> None:
         if self.cleaned_data.get("first") and self.cleaned_data["first"] == self.cleaned_data.get("second"):
             self.add_error("second", "Choose two different groups.")
+
+    def offered(self) -> list[forms.BoundField]:
+        """The fields worth showing: those with an error, or with something to choose between."""
+        return [field for field in self if field.errors or _offers_a_choice(field)]
 
     def checked(self) -> "Choices":
         if not self.is_valid():

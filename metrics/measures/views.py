@@ -2,7 +2,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.forms import BoundField
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -109,7 +108,7 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
     if not scorings_of(member.study).exists():
         return render(request, "measures/results.html", {"page": found})
     choices = MeasureChoices(Records(member.study), found, request.GET)
-    offered = [field for field in choices if field.name not in FROM_THE_PLAN and _offers_a_choice(field)]
+    offered = [field for field in choices.offered() if field.name not in FROM_THE_PLAN]
     context: dict[str, Any] = {"page": found, "choices": choices, "filters": offered, "next_step": found.next_step}
     try:
         blocks = _findings(found, choices)
@@ -120,12 +119,6 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
     if blocks and "encoder" in found.fields:
         context |= _about_the_scores(request, found, choices)
     return render(request, "measures/results.html", context)
-
-
-def _offers_a_choice(field: BoundField) -> bool:
-    if field.name == "margin":
-        return True
-    return sum(bool(key) for key, _ in field.field.widget.choices) > (0 if field.name == "tag" else 1)
 
 
 def _about_the_scores(request: HttpRequest, page: Page, choices: MeasureChoices) -> dict[str, Any]:

@@ -1,4 +1,3 @@
-from django import forms
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
@@ -23,7 +22,7 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
         blocks = _findings(found, choices, member)
     except UserError:
         status = 400
-    offered = [field for field in choices if field.errors or _offers_a_choice(field)]
+    offered = choices.offered()
     settings = [field for field in offered if field.name in ("group", *PLAN_SETTINGS)]
     open_work = assignments_of(member.study).filter(state=Assignment.State.OPEN, batch__kind__in=Batch.RESULT_KINDS)
     context = {
@@ -68,8 +67,3 @@ def _findings(page: Page, choices: Choices, member: Member) -> list[Block]:
     if not choices.checked().records.codebook.active_codes:
         return [Text("The codebook has no codes in use yet, so there are no results.", "lead")]
     return page.findings(choices, member)
-
-
-def _offers_a_choice(field: forms.BoundField) -> bool:
-    options = [key for key, _ in field.field.widget.choices if key]
-    return len(options) > 1 or (bool(options) and field.name in ("tag", "group", "without_tags", "successors"))

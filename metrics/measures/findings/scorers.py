@@ -46,6 +46,7 @@ LIMITS = (
     "too. Texts that were tuned until they matched the coders will look better than they are."
 )
 VERDICTS = (
+    "The counts are of images, by the coders’ value. "
     "AUC is the chance that an image with the code outscores one without it: .5 is guessing. Ordered codes are split "
     "at the middle of their range. AUC uses only the high and the low images: tied ones lie exactly on the midpoint, "
     "as when two coders split. Kappa keeps the tied images, and is against one coder at a time, "
@@ -53,6 +54,7 @@ VERDICTS = (
     f"{checking.CLOSE}: AUC is at least .90, and kappa is at least .60 and within .10 of the coders’ alpha. "
     f"{checking.CODERS_DISAGREE}: their alpha is below .667, so no scorer can be validated against them. "
     f"{checking.CODERS_UNCHECKED}: it would be close, but the coders have no alpha on these images. "
+    f"{checking.CORRECT_IT}: better than no good, but not close, so of use only in prediction-powered estimates. "
     f"{checking.UNJUDGED}: fewer than {checking.FEWEST_OF_EACH} high images, or low ones."
 )
 
@@ -117,7 +119,8 @@ def _table(scores: Scores, title: str, found: list[Check]) -> Table:
         ]
         for each in found
     ]
-    return sourced_table(scores, title, columns, rows, f"{BRACKETS} {VERDICTS}")
+    note = "Columns and verdicts are as in the table for all conditions." if found[0].condition else VERDICTS
+    return sourced_table(scores, title, columns, rows, f"{BRACKETS} {note}")
 
 
 def _chart(scores: Scores, overall: list[Check]) -> DotChart | None:
