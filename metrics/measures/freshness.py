@@ -1,8 +1,10 @@
 """What scores are made from, and whether it has changed since. No digest holds an id, so each survives an archive."""
 
 import hashlib
-from dataclasses import asdict
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from itertools import compress
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -12,52 +14,63 @@ from metrics.data.records import Records
 from metrics.measures.models import Scoring
 from metrics.measures.store import measurable_images
 from metrics.measures.texts import scored_outcomes, texts_of
-from metrics.stats.arrays import TIE_DECIMALS, Floats
+from metrics.stats.arrays import TIE_DECIMALS, Floats, Mask
 from metrics.values import values_of
 from studies.models import Study
 
-
-class Subject(NamedTuple):
-    name: str
-    id: int
-    file: str
-    round: int | None
-    model: int | None
-    prompt: int | None
+Origin = tuple[int | None, int | None, int | None]  # the ids of an image's round, model and prompt
 
 
-def subjects_of(study: Study) -> list[Subject]:
+@dataclass(frozen=True)
+class Subjects:
+    """The images to score, by column: an object for each would take most of a large study's page."""
+
+    names: list[str]
+    ids: list[int]
+    files: list[str]
+    origins: list[Origin]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def subset(self, kept: Mask) -> "Subjects":
+        return Subjects(*(list(compress(column, kept)) for column in vars(self).values()))
+
+
+def subjects_of(study: Study) -> Subjects:
     """By name, so that a copy of the study gives the same clusters."""
-    return sorted(map(Subject._make, measurable_images(study).values_list(*Subject._fields)))
+    rows: list[Any] = list(measurable_images(study).values_list("name", "id", "file", "round", "model", "prompt"))
+    rows.sort(key=itemgetter(0))
+    return Subjects(*(list(map(itemgetter(*places), rows)) for places in ([0], [1], [2], [3, 4, 5])))
 
 
-def images_digest(study: Study, subjects: list[Subject]) -> str:
+def images_digest(study: Study, subjects: Subjects) -> str:
     """Of everything about the images that a score depends on."""
     prompts = {pk: repr(rest) for pk, *rest in study.prompts.values_list("id", "text", "condition")}
-    groups: dict[tuple[int | None, ...], int] = {}
+    distinct = enumerate(dict.fromkeys(subjects.origins))
+    origins = {origin: f"{number}{prompts.get(origin[2] or 0)}" for number, origin in distinct}
     digest = hashlib.sha256()
-    for each in subjects:
-        group = groups.setdefault((each.round, each.model, each.prompt), len(groups))
-        digest.update(f"{each.name}\0{each.file}{group}{prompts.get(each.prompt or 0)}".encode())
+    for name, file, origin in zip(subjects.names, subjects.files, subjects.origins, strict=True):
+        digest.update(f"{name}\0{file}{origins[origin]}".encode())
     return digest.hexdigest()
 
 
-def probe_targets(records: Records, subjects: list[Subject]) -> dict[str, Floats]:
+def probe_targets(records: Records, subjects: Subjects) -> dict[str, Floats]:
     """What probes learn from, by outcome: each subject's value from 0 to 1, or NaN if it has none."""
     data = Dataset(records)
-    rows = positions(data.design.image_ids, np.array([each.id for each in subjects], np.int64))
+    rows = positions(data.design.image_ids, np.array(subjects.ids, np.int64))
     return {
         outcome.key: np.append((values_of(data, outcome) - outcome.bounds[0]) / outcome.span, np.nan)[rows]
         for outcome in scored_outcomes(data.codebook)
     }
 
 
-def targets_digest(subjects: list[Subject], targets: dict[str, Floats]) -> str:
+def targets_digest(subjects: Subjects, targets: dict[str, Floats]) -> str:
     """Only values count, so a new image or code that nobody has rated changes nothing."""
     rated = {key: values for key, values in sorted(targets.items()) if not np.isnan(values).all()}
     table = np.array(list(rated.values())).reshape(len(rated), len(subjects))
     coded = np.flatnonzero(~np.isnan(table).all(axis=0))
-    digest = hashlib.sha256("\0".join([*rated, *(subjects[row].name for row in coded.tolist())]).encode())
+    digest = hashlib.sha256("\0".join([*rated, *(subjects.names[row] for row in coded.tolist())]).encode())
     digest.update(np.rint(np.nan_to_num(table.take(coded, axis=1), nan=-1) * 10**TIE_DECIMALS).astype("<i8").tobytes())
     return digest.hexdigest()
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import timedelta
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from django.utils import timezone
 from generation.models import CONTROL
 from metrics.data.records import Records
 from metrics.measures import store
-from metrics.measures.freshness import Subject, images_digest, probe_targets, subjects_of, targets_digest
+from metrics.measures.freshness import Origin, Subjects, images_digest, probe_targets, subjects_of, targets_digest
 from metrics.measures.models import ImageScores, Instrument, Scoring
 from metrics.measures.passes import files_waiting
 from metrics.measures.texts import AXES, Texts, texts_of
@@ -48,8 +47,8 @@ def score(
     study, texts = instrument.study, texts_of(instrument.study)
     everything = subjects_of(study)
     digest, targets = images_digest(study, everything), probe_targets(Records(study), everything)
-    vectors, present = store.load_vectors(instrument, [each.file for each in everything])
-    subjects = list(compress(everything, present))
+    vectors, present = store.load_vectors(instrument, everything.files)
+    subjects = everything.subset(present)
     last = instrument.scorings.filter(published=True).last()
     details: dict[str, Any] = {
         "images": len(subjects),
@@ -79,10 +78,10 @@ def score(
     return scoring
 
 
-def _prompts_of(study: Study, subjects: list[Subject]) -> list[tuple[str, str]]:
+def _prompts_of(study: Study, subjects: Subjects) -> list[tuple[str, str]]:
     """Each image's prompt text and condition."""
     prompts = {pk: (text, condition) for pk, text, condition in study.prompts.values_list("id", "text", "condition")}
-    return [prompts.get(each.prompt or 0, ("", "")) for each in subjects]
+    return [prompts.get(prompt or 0, ("", "")) for _, _, prompt in subjects.origins]
 
 
 def _alignment(vectors: Floats, prompts: list[tuple[str, str]], texts: Texts, embedded: store.TextVectors) -> Columns:
@@ -112,12 +111,12 @@ def _by_texts(vectors: Floats, texts: Texts, embedded: store.TextVectors, logit_
     return columns
 
 
-def _diversity(vectors: Floats, subjects: list[Subject], details: dict[str, Any]) -> Columns:
+def _diversity(vectors: Floats, subjects: Subjects, details: dict[str, Any]) -> Columns:
     """Each image carries the score of its prompt, model and round."""
-    groups: dict[tuple[int | None, ...], list[int]] = {}
-    for row, each in enumerate(subjects):
-        if each.prompt:
-            groups.setdefault((each.round, each.model, each.prompt), []).append(row)
+    groups: dict[Origin, list[int]] = {}
+    for row, (round_id, model, prompt) in enumerate(subjects.origins):
+        if prompt:
+            groups.setdefault((round_id, model, prompt), []).append(row)
     sizes = [len(rows) for rows in groups.values()]
     size = embeddings.common_size(sizes)
     details |= {"vendi_size": size, "groups": len(sizes), "small_groups": sum(each < max(size, 2) for each in sizes)}
@@ -141,12 +140,12 @@ def _clusters(vectors: Floats, details: dict[str, Any]) -> Columns:
     return {("cluster", ""): labels.astype(float), ("cluster_distance", ""): distances}
 
 
-def _probes(vectors: Floats, subjects: list[Subject], targets: dict[str, Floats]) -> Columns:
+def _probes(vectors: Floats, subjects: Subjects, targets: dict[str, Floats]) -> Columns:
     coded = {key: values for key, values in targets.items() if probes.can_fit(values)}
     if not coded:
         return {}
     # By content, so that copies share a fold, and so that an image coded later was still unseen by its own probe.
-    folds = np.array([int(each.file[-8:], 16) % probes.FOLDS for each in subjects])
+    folds = np.array([int(file[-8:], 16) % probes.FOLDS for file in subjects.files])
     predictions = probes.cross_fitted(vectors, np.column_stack(list(coded.values())), folds)
     return {("probe", key): column for key, column in zip(coded, predictions.T, strict=True)}
 
@@ -154,7 +153,7 @@ def _probes(vectors: Floats, subjects: list[Subject], targets: dict[str, Floats]
 def _publish(
     scoring: Scoring,
     actor: audit.Actor,
-    subjects: list[Subject],
+    subjects: Subjects,
     columns: Columns,
     progress: Callable[[int, int], None],
 ) -> None:
@@ -163,10 +162,10 @@ def _publish(
     scoring.save()
     values = np.array(list(columns.values()), store.STORED).reshape(len(columns), len(subjects)).T
     table, paused_at = ImageScores._meta.db_table, time.monotonic()
-    for number, chunk in enumerate(chunks(zip(subjects, values, strict=True))):
+    for number, chunk in enumerate(chunks(zip(subjects.ids, values, strict=True))):
         progress(number * CHUNK_ROWS, len(subjects))
         with transaction.atomic(), connection.cursor() as cursor:  # Building a model for each row takes twice as long.
-            rows = [(scoring.pk, each.id, row.tobytes()) for each, row in chunk]
+            rows = [(scoring.pk, image_id, row.tobytes()) for image_id, row in chunk]
             cursor.executemany(f'INSERT INTO {table} (scoring_id, image_id, "values") VALUES (%s, %s, %s)', rows)
         if time.monotonic() - paused_at > PAUSE_AFTER_SECONDS:
             time.sleep(PAUSE_SECONDS)
