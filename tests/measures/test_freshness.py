@@ -34,3 +34,10 @@ def test_scores_from_an_earlier_release_go_by_the_number_of_ratings(world):
     assert changes(world, scoring) == []
     world.rate(world.images[:1])
     assert changes(world, scoring) == [RATINGS]
+
+
+def test_losing_the_files_is_not_called_a_change_in_the_ratings(world):
+    world.rate(world.images[:1])
+    scoring = world.score()
+    world.study.images.update(file=None)
+    assert changes(world, scoring) == ["the images or prompts"]
