@@ -3,7 +3,6 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -15,6 +14,7 @@ from studies.jobs import control
 from studies.jobs.models import Job, Shift
 from studies.jobs.registry import find_kind
 from studies.jobs.work import Interrupted, Work
+from studies.progress import Progress, unwatched
 
 logger = logging.getLogger(__name__)
 State = Job.State
@@ -23,7 +23,7 @@ State = Job.State
 stopping = threading.Event()
 
 
-def work_on(job_id: int, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+def work_on(job_id: int, on_progress: Progress = unwatched) -> None:
     """Does nothing if the job has ended or is taken, so a message can safely arrive twice."""
     if not (shift := _take(job_id)):
         return

@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -18,6 +18,7 @@ from studies.errors import UserError
 from studies.jobs import control, queues
 from studies.jobs.models import Job, Shift
 from studies.models import Member
+from studies.progress import Progress
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Interrupted(Exception):
 
 
 class Work:
-    def __init__(self, shift: Shift, stopping: threading.Event, on_progress: Callable[[int, int], None]) -> None:
+    def __init__(self, shift: Shift, stopping: threading.Event, on_progress: Progress) -> None:
         self.shift, self.job = shift, shift.job
         self.study, self.actor = self.job.study, self.job.started_by
         self.arguments: dict[str, Any] = self.job.arguments
