@@ -1,6 +1,5 @@
 """Every measure that needs only stored vectors. No image is opened here."""
 
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import timedelta
@@ -21,8 +20,9 @@ from metrics.stats import embeddings, probes
 from metrics.stats.arrays import Floats
 from metrics.vision.encoders import Encoder
 from studies import audit
-from studies.bulk import CHUNK_ROWS, PAUSE_AFTER_SECONDS, PAUSE_SECONDS, chunks
+from studies.bulk import CHUNK_ROWS, chunks, paced
 from studies.models import Study
+from studies.progress import Progress, unwatched
 
 USUAL_CLUSTERS = 10
 CLUSTER_VENDI_SIZE = 20  # INCLUDE-BENCH's images per prompt
@@ -41,7 +41,7 @@ def score(
     actor: audit.Actor,
     encoder: Callable[[], Encoder],
     clusters: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Scoring:
     """`encoder` is called only if a text has no vector yet."""
     study, texts = instrument.study, texts_of(instrument.study)
@@ -155,21 +155,18 @@ def _publish(
     actor: audit.Actor,
     subjects: Subjects,
     columns: Columns,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> None:
     """In short transactions, so that coders can go on saving. Readers see the old scores until the last of them."""
     scorings = scoring.instrument.scorings
     scoring.save()
     values = np.array(list(columns.values()), store.STORED).reshape(len(columns), len(subjects)).T
-    table, paused_at = ImageScores._meta.db_table, time.monotonic()
-    for number, chunk in enumerate(chunks(zip(subjects.ids, values, strict=True))):
+    table = ImageScores._meta.db_table
+    for number, chunk in enumerate(paced(chunks(zip(subjects.ids, values, strict=True)))):
         progress(number * CHUNK_ROWS, len(subjects))
         with transaction.atomic(), connection.cursor() as cursor:  # Building a model for each row takes twice as long.
             rows = [(scoring.pk, image_id, row.tobytes()) for image_id, row in chunk]
             cursor.executemany(f'INSERT INTO {table} (scoring_id, image_id, "values") VALUES (%s, %s, %s)', rows)
-        if time.monotonic() - paused_at > PAUSE_AFTER_SECONDS:
-            time.sleep(PAUSE_SECONDS)
-            paused_at = time.monotonic()
     with transaction.atomic():
         Instrument.objects.select_for_update().get(pk=scoring.instrument_id)
         scoring.published = True

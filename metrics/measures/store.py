@@ -18,6 +18,7 @@ from studies.bulk import chunks
 from studies.errors import UserError
 from studies.jobs.models import Job
 from studies.models import Study
+from studies.progress import Progress
 
 JOB = "compute_metrics"
 STORED = np.dtype("<f4")
@@ -79,7 +80,7 @@ class TextVectors:
 
 
 def text_vectors(
-    instrument: Instrument, texts: Iterable[str], encoder: Callable[[], Encoder], progress: Callable[[int, int], None]
+    instrument: Instrument, texts: Iterable[str], encoder: Callable[[], Encoder], progress: Progress
 ) -> TextVectors:
     """`encoder` is called only if some text is new. Whole images and crops share their texts."""
     wanted = {hashlib.sha256(text.encode()).hexdigest(): text for text in texts}

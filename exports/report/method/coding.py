@@ -108,7 +108,7 @@ def blinding(data: Dataset) -> Iterator[Block]:
             f"{'On ' + first if first == last else f'From {first} to {last}'}, {counted(found['here'], 'rating')} "
             f"{'was' if found['here'] == 1 else 'were'} made in Tropescope. Each coder saw one image at a time, in "
             "their own random order, with metadata withheld: model, round, condition, prompt, file name and other "
-            "coders’ answers. The picture itself can still reveal its condition."
+            "coders’ answers. The image itself can still reveal its condition."
         )
     if shown := [f"“{batch.name}”" for batch in data.records.batches if batch.show_prompt]:
         sentences.append(f"The prompt was shown in batch {listed(shown)}.")

@@ -1,5 +1,4 @@
 import json
-import re
 import signal
 import sys
 import threading
@@ -15,7 +14,7 @@ from generation.providers.local import OFFLOADS, PRECISIONS, resolve_revision
 from generation.runs import starting
 from generation.runs.outcomes import tally_of
 from generation.runs.protocol import ModelChoice
-from generation.terminal import progress_bar
+from generation.terminal import progress_bar, read_shard
 from studies.commands import StudyCommand
 from studies.errors import UserError
 from studies.jobs import control
@@ -47,7 +46,7 @@ class Command(StudyCommand):
         parser.add_argument("--batch-size", type=int, metavar="N")
 
     def run(self, study: Study, **options: Any) -> None:
-        catalogue, shard = load_catalogue(), _read_shard(options["shard"])
+        catalogue, shard = load_catalogue(), read_shard(options["shard"])
         hardware = {name: options[name] for name in HARDWARE if options[name] is not None}
         with_hardware(catalogue.hardware, hardware)
         preset = _adjust(catalogue.resolve(options["model"]), options["revision"], options["setting"])
@@ -71,7 +70,7 @@ class Command(StudyCommand):
             raise UserError("Interrupted. Run the same command to go on.") from None
         self._report(run, job, shard)
 
-    def _report(self, run: Run, job: Job, shard: list[int]) -> None:
+    def _report(self, run: Run, job: Job, shard: tuple[int, int]) -> None:
         items = starting.share(run, shard)
         tally = tally_of(items)
         if to_do := items.count() - tally.finished:
@@ -85,14 +84,6 @@ class Command(StudyCommand):
             raise UserError(
                 f"{counted(tally.failed, 'request')} failed. Run the same command to try again. {failed.reason}"
             )
-
-
-def _read_shard(text: str) -> list[int]:
-    """Shard N/N is shard 0/N, so that an array can count from 0 or from 1."""
-    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
-    if not match or int(match[2]) < max(int(match[1]), 1):
-        raise UserError(f"--shard takes a part and the number of parts, such as 3/8, not {quoted(text)}.")
-    return [int(match[1]) % int(match[2]), int(match[2])]
 
 
 def _adjust(preset: Preset, revision: str | None, settings: list[str]) -> Preset:

@@ -24,7 +24,7 @@ class Command(StudyCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("files", nargs="+", type=Path, metavar="FILE")
-        add("--images", type=Path, metavar="FOLDER_OR_ZIP", help="the pictures that the sheets name")
+        add("--images", type=Path, metavar="FOLDER_OR_ZIP", help="the images that the sheets name")
         uses = (
             f"{', '.join([*IMAGE_ROLES, *RATING_ROLES])}, ignore, new, ticks or a code's key; add @CODER if it is one's"
         )

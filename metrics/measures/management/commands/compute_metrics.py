@@ -1,10 +1,9 @@
-import re
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from generation.terminal import progress_bar
+from generation.terminal import progress_bar, read_shard
 from metrics.measures.computing import Order, compute
 from metrics.measures.crews import Crew
 from metrics.vision.base import PRECISIONS
@@ -14,7 +13,7 @@ from metrics.vision.encoders import DEFAULT_ENCODER
 from studies.commands import StudyCommand
 from studies.errors import UserError
 from studies.models import Study
-from studies.text import quoted
+from studies.progress import Progress
 
 
 class Command(StudyCommand):
@@ -43,7 +42,7 @@ class Command(StudyCommand):
         add("--rescore", action="store_true", help="open no image; make new scores from every encoder's stored vectors")
 
     def run(self, study: Study, **options: Any) -> None:
-        order, shard = _order(options), _read_shard(options["shard"])
+        order, shard = _order(options), read_shard(options["shard"])
         with _progress_bars() as show:
             summary = compute(study, None, order, Crew(shard, show))
         self.print_summary(summary, dry_run=False)
@@ -61,18 +60,10 @@ def _order(options: dict[str, Any]) -> Order:
     return Order(encoders, detector, options["describer"] or DEFAULT_DESCRIBER, questions, **settings)
 
 
-def _read_shard(text: str) -> tuple[int, int]:
-    """Shard N/N is shard 0/N, as for `generate`."""
-    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
-    if not found or not int(found[2]) or int(found[1]) > int(found[2]):
-        raise UserError(f"--shard takes a part and the number of parts, such as 3/8, not {quoted(text)}.")
-    return int(found[1]) % int(found[2]), int(found[2])
-
-
 @contextmanager
 def _progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """A new bar for each step."""
-    bars: dict[str, Callable[[int, int], None]] = {}
+    bars: dict[str, Progress] = {}
     with ExitStack() as stack:
 
         def show(step: str, done: int, total: int) -> None:
