@@ -5,8 +5,7 @@ that no address can reach, and takes its real name last.
 """
 
 import secrets
-import time
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -74,15 +73,9 @@ def _discard_unfinished(**which: object) -> None:
     """By short transactions too."""
     for study in Study.objects.filter(slug__startswith=UNFINISHED, **which):
         for kind in reversed(KINDS[1:]):
-            for keys in bulk.chunks(list(kind.rows(study).reverse().values_list("pk", flat=True))):
+            for keys in bulk.paced(bulk.chunks(list(kind.rows(study).reverse().values_list("pk", flat=True)))):
                 kind.model._base_manager.filter(pk__in=keys).delete()
-                _let_others_write(keys)
         study.delete()
-
-
-def _let_others_write(chunk: Sized) -> None:
-    if len(chunk) == bulk.CHUNK_ROWS:
-        time.sleep(bulk.PAUSE_SECONDS / 2)
 
 
 @contextmanager
@@ -122,7 +115,7 @@ def _store_pictures(archive: Archive, dry_run: bool, progress: Progress) -> tupl
 def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progress) -> int:
     inward = [field for field in kind.fields.values() if field.related_model is kind.model]
     pointers, count = [], 0
-    for chunk in bulk.chunks(archive.records(kind.path)):
+    for chunk in bulk.paced(bulk.chunks(archive.records(kind.path))):
         progress(0, 0)
         built = []
         for place, record in chunk:
@@ -140,7 +133,6 @@ def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progre
             if record.get(field.name) is not None
         ]
         count += len(built)
-        _let_others_write(chunk)
     for place, field, old, pk in pointers:
         with _at(archive, place):
             kind.model._base_manager.filter(pk=pk).update(**{field.attname: rebuilder.pointer(field, old)})
