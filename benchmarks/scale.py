@@ -3,7 +3,7 @@
     python benchmarks/scale.py [--images 12000] [--only WORD ...] [--keep FOLDER]
 
 Exits with 1 if a step takes over 12 times the CPU time, needs 1 GB or more, or is a page whose queries grow.
-CPU time, unlike the clock, hardly depends on what else the machine is doing.
+CPU time depends less than the clock does on what else the machine is doing.
 """
 
 import argparse
@@ -11,12 +11,13 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness import HERE, MANAGE, STUDY, add_coders, import_study_images, run
 
 GROWTH, MOST_GROWTH, MOST_MEGABYTES = 10, 12, 1000
+PAGE_TURNS = 3
 EXPORTS = [*(("ratings", format) for format in ("csv", "parquet", "sav", "xlsx", "qdpx", "archive")), ("images", "csv")]
 Measure = tuple[str, float, float, int | None]  # the step, CPU seconds, peak MB and, for a page, its queries
 
@@ -52,17 +53,30 @@ def measure(folder: Path, images: int, only: list[str]) -> Iterator[Measure]:
         if not only or any(word in name for word in only):
             step = run(folder / "data", MANAGE, *arguments)
             yield name, step.cpu_seconds, step.megabytes, None
+
+
+def measure_pages(folders: list[Path]) -> Iterator[list[Measure]]:
+    """Each page's best time in each study. The studies take turns, because a shared machine's speed drifts."""
+    turns = [[run(folder / "data", HERE / "scale_pages.py") for folder in folders] for _ in range(PAGE_TURNS)]
+    studies = [([json.loads(each.output) for each in runs], runs[0].megabytes) for runs in zip(*turns, strict=True)]
+    for name in studies[0][0][0]:
+        yield [
+            (f"page {name}", min(turn[name][0] for turn in found), megabytes, found[0][name][1])
+            for found, megabytes in studies
+        ]
+
+
+def measure_both(folders: list[Path], only: list[str]) -> Iterator[Sequence[Measure]]:
+    yield from zip(*(measure(folder, int(folder.name), only) for folder in folders), strict=True)
     if not only or "page" in only:
-        pages = run(folder / "data", HERE / "scale_pages.py")
-        for name, (seconds, queries) in json.loads(pages.output).items():
-            yield f"page {name}", seconds, pages.megabytes, queries
+        yield from measure_pages(folders)
 
 
 def main(folder: Path, images: int, only: list[str]) -> bool:
     print(f"| Step | {images:,} | {GROWTH * images:,} | Ratio | Peak MB | Queries |\n{'| --- ' * 6}|")
-    small, large = (measure(folder / str(count), count, only) for count in (images, GROWTH * images))
+    folders = [folder / str(count) for count in (images, GROWTH * images)]
     held = True
-    for (name, before, _, few), (_, after, megabytes, many) in zip(small, large, strict=True):
+    for (name, before, _, few), (_, after, megabytes, many) in measure_both(folders, only):
         holds = after <= MOST_GROWTH * before and megabytes < MOST_MEGABYTES and (many or 0) <= (few or 0)
         queries, verdict = "" if few is None else f"{few}, {many}", "" if holds else " (missed)"
         print(

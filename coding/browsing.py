@@ -3,13 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from coding.answers import assignments_of, load_answers
 from coding.models import Code, Rating
 from coding.versions import current_version
 from generation.models import CONTROL, Generator, Image, Round
 from studies.models import Study
+
+MOST_IN_A_CELL = 8
 
 
 @dataclass
@@ -48,8 +51,17 @@ def _coded_as_sought(study: Study, search: Search) -> list[int]:
 
 
 def pair_grid(study: Study, pair: str) -> tuple[list[str], list[tuple[str, list[list[Image]]]]]:
-    """A pair's conditions, with the control last, and a row of images under them for each round and model."""
-    images = study.images.filter(prompt__pair=pair).select_related("prompt", "round", "model")
+    """A pair's conditions, with the control last, and a row of images under them for each round and model.
+
+    A cell holds its first few images, each with how many it has `in_all`.
+    """
+    cell = ["model", "round", "prompt__condition"]
+    images = study.images.filter(prompt__in=list(study.prompts.filter(pair=pair))).select_related(
+        "prompt", "round", "model"
+    )
+    images = images.annotate(
+        place=Window(RowNumber(), partition_by=cell, order_by="name"), in_all=Window(Count("id"), partition_by=cell)
+    ).filter(place__lte=MOST_IN_A_CELL)
     cells: dict[str, dict[str, list[Image]]] = defaultdict(lambda: defaultdict(list))
     for image in images.order_by("model__name", F("round__date").asc(nulls_last=True), "round_id", "name"):
         label = ", ".join(str(part) for part in (image.model, image.round) if part) or "No model or round"

@@ -4,6 +4,8 @@ from studies.jobs.models import Shift
 from studies.models import Member, Staged, Study
 
 CONTROL = "control"
+# The round of this name holds extra images, so that calibrating uses up none of those under study.
+CALIBRATION_ROUND = "calibration"
 # How an image was made: each column of a manifest, and the lookup that leads to it from an image.
 IMAGE_FACTS = {
     "round": "round__name",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db import IntegrityError, transaction
 from django.db.models import Count, Q, QuerySet
 
-from generation.models import CONTROL, Image, Round, RoundModel
+from generation.models import CALIBRATION_ROUND, CONTROL, Image, Round, RoundModel
 from studies import audit
 from studies.errors import UserError
 from studies.models import Study
@@ -37,9 +37,13 @@ def in_condition_order(conditions: set[str]) -> list[str]:
     return sorted(conditions, key=lambda condition: (not condition, condition == CONTROL, condition))
 
 
+def outside_calibration_round(images: QuerySet[Image]) -> QuerySet[Image]:
+    return images.exclude(round__in=Round.objects.filter(name__iexact=CALIBRATION_ROUND))
+
+
 def without_condition(study: Study) -> QuerySet[Image]:
     """The images that no comparison with controls can use."""
-    return study.images.filter(Q(prompt=None) | Q(prompt__condition=""))
+    return outside_calibration_round(study.images.filter(Q(prompt=None) | Q(prompt__condition="")))
 
 
 def count_images(study: Study) -> list[RoundCounts]:

@@ -9,7 +9,7 @@ from django import forms
 from django.utils.datastructures import MultiValueDict
 
 from coding.models import Batch
-from generation.models import CONTROL
+from generation.models import CALIBRATION_ROUND, CONTROL
 from metrics.analysis.comparisons import KINDS
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
@@ -101,7 +101,8 @@ def choice_field(records: Records, name: str) -> forms.Field:
 def _with_images(records: Records, name: str) -> list[str]:
     """The levels or tags worth offering. The others stay valid, since a plan can name them before there are images."""
     if name in FACTORS:
-        return records.design.factors[name].used_labels()
+        labels = records.design.factors[name].used_labels()
+        return [label for label in labels if (name, label.lower()) != ("round", CALIBRATION_ROUND)]
     used = set(np.unique(records.design.prompt_ids).tolist())
     return [tag for tag, prompts in records.prompts_by_tag.items() if used.intersection(prompts)]
 

@@ -6,7 +6,7 @@ codes that their own rating lacks.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,15 +14,14 @@ from django.db.models import QuerySet
 
 from coding import codec
 from coding.answers import ratings_of
-from coding.assigning.seats import UNKNOWN, empty_seats, seats_for
+from coding.assigning.seats import empty_seats, groups_of, seats_for
 from coding.models import Assignment, Batch, Example, Exposure
 from coding.versions import current_version, published_versions
-from generation.models import Image, Round
+from generation.models import Image
+from generation.rounds import outside_calibration_round
 from studies.models import Member, Study
 
 State, Kind = Assignment.State, Batch.Kind
-# The round of this name holds extra images, so that calibrating uses up none of those under study.
-CALIBRATION_ROUND = "calibration"
 
 
 class Held(NamedTuple):
@@ -45,18 +44,24 @@ def assignable_images(study: Study) -> QuerySet[Image]:
     return study.images.filter(excluded_at=None).exclude(file=None).exclude(file__in=examples)
 
 
-def outside_calibration_round(images: QuerySet[Image]) -> QuerySet[Image]:
-    return images.exclude(round__in=Round.objects.filter(name__iexact=CALIBRATION_ROUND))
+def images_of(batch: Batch) -> QuerySet[Image]:
+    """Those that can be shown."""
+    images = assignable_images(batch.study)
+    if batch.sample_size is not None:
+        images = images.filter(id__in=batch.sample.values("image"))
+    if batch.round_id:
+        return images.filter(round=batch.round_id)
+    return outside_calibration_round(images) if batch.kind == Kind.MAIN and batch.sample_size is None else images
 
 
 class Coverage:
-    """A picture of the study's assignments, for all of its images or only some."""
+    """A copy of the study's assignments, for all of its images or only some."""
 
-    def __init__(self, study: Study, image_ids: Collection[int] | None = None) -> None:
+    def __init__(self, study: Study, image_ids: Iterable[int] | None = None) -> None:
         self.study = study
         self.members: dict[int, Member] = {member.pk: member for member in study.members.all()}
         self.available = [pk for pk, member in self.members.items() if member.can_be_assigned]
-        self._groups = {pk: UNKNOWN if m.identity_erased else tuple(m.groups) for pk, m in self.members.items()}
+        self._groups = {pk: groups_of(member) for pk, member in self.members.items()}
         self._only = image_ids
         self._answered: dict[tuple[int, int], set[str]] | None = None
 
@@ -77,15 +82,8 @@ class Coverage:
             self.seen[image].add(member)
 
     def scope(self, batch: Batch) -> list[int]:
-        """The batch's images that can be shown, by name."""
-        images = self._limit(assignable_images(self.study), "id")
-        if batch.sample_size is not None:
-            images = images.filter(id__in=batch.sample.values("image"))
-        if batch.round_id:
-            images = images.filter(round=batch.round_id)
-        elif batch.kind == Kind.MAIN and batch.sample_size is None:
-            images = outside_calibration_round(images)
-        return list(images.order_by("name").values_list("id", flat=True))
+        """The batch's images among those that this covers, by name."""
+        return list(self._limit(images_of(batch), "id").order_by("name").values_list("id", flat=True))
 
     def need(self, batch: Batch, image: int, *, displace: bool = False) -> Need:
         """With `displace`, calibration may take an image that waits in a coder's main batch, which then loses it."""

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from coding.assigning.allocation import Offer
-from coding.assigning.coverage import CALIBRATION_ROUND, Coverage, assignable_images, outside_calibration_round
+from coding.assigning.coverage import Coverage, assignable_images
 from coding.models import Batch
-from generation.models import CONTROL
+from generation.models import CALIBRATION_ROUND, CONTROL
+from generation.rounds import outside_calibration_round
 from studies.models import Study
 from studies.summary import Summary
 from studies.text import counted
@@ -57,9 +58,9 @@ def _split_pairs(study: Study, sample: set[int]) -> Iterator[str]:
     kept, possible = whole_pairs({row[1:] for row in sides if row[0] in sample}), whole_pairs({r[1:] for r in sides})
     if kept < possible:
         yield (
-            f"This sample keeps both sides of {kept:,} of the {counted(possible, 'pair')} of a prompt and its control, "
-            "counted for each model and round. The paired tests under Results use only those. For more, draw a larger "
-            "sample or code a whole round. The estimates under Measures do not need pairs."
+            f"This sample keeps both sides of {kept:,} of the {counted(possible, 'match', 'matches')} of a prompt "
+            "with its control, in one model and round. The paired tests under Results use only those. For more, draw "
+            "a larger sample or code a whole round. The estimates under Measures do not need pairs."
         )
 
 

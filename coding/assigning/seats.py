@@ -3,10 +3,16 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from studies.models import Member
+
 ANYONE = ""
 Groups = tuple[str, ...]
 # Someone whose groups were erased keeps whichever seat they were given.
 UNKNOWN: Groups = (ANYONE,)
+
+
+def groups_of(member: Member) -> Groups:
+    return UNKNOWN if member.identity_erased else tuple(member.groups)
 
 
 def seats_for(coders: int, group_mix: Mapping[str, int]) -> tuple[str, ...]:

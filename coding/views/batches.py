@@ -10,11 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from coding.assigning.batches import Plan, assign
 from coding.assigning.changes import close_batch
-from coding.assigning.coverage import CALIBRATION_ROUND, Coverage, assignable_images
+from coding.assigning.coverage import Coverage, assignable_images
+from coding.assigning.shortage import short_images
 from coding.models import Batch
 from coding.progress import progress_of
 from coding.versions import current_version
-from generation.models import Round
+from generation.models import CALIBRATION_ROUND, Round
 from studies.access import pi_view
 from studies.forms import errors_as_messages, errors_on
 from studies.models import Member, Study
@@ -88,8 +89,8 @@ class AssignForm(forms.Form):
 
 @pi_view
 def batches(request: HttpRequest, member: Member) -> HttpResponse:
-    progress, coverage = progress_of(member.study), Coverage(member.study)
-    rows = [(batch, tally, sum(1 for _ in coverage.shortfalls(batch))) for batch, tally in progress.batches]
+    progress = progress_of(member.study)
+    rows = [(batch, tally, len(short_images(batch))) for batch, tally in progress.batches]
     return render(request, "coding/batches.html", {"rows": rows, "progress": progress})
 
 
@@ -131,15 +132,14 @@ def batch_page(request: HttpRequest, member: Member, batch_id: int) -> HttpRespo
         return redirect(request.path)
     context: dict[str, Any] = {"batch": batch, "form": form, "progress": progress_of(study, batch)}
     context["codes"] = [code for code in current_version(study).all_codes if code.key in batch.code_keys]
-    return render(request, "coding/batch.html", context | _short_images(request, member, batch))
+    return render(request, "coding/batch.html", context | _shortages(request, member, batch))
 
 
-def _short_images(request: HttpRequest, member: Member, batch: Batch) -> dict[str, Any]:
-    coverage = Coverage(member.study)
-    page = Paginator(list(coverage.shortfalls(batch)), 25).get_page(request.GET.get("page"))
-    images = member.study.images.in_bulk([image for image, _ in page])
+def _shortages(request: HttpRequest, member: Member, batch: Batch) -> dict[str, Any]:
+    page = Paginator(short_images(batch), 25).get_page(request.GET.get("page"))
+    coverage, images = Coverage(member.study, list(page)), member.study.images.in_bulk(list(page))
     rows = []
-    for image, need in page:
+    for image, need in coverage.shortfalls(batch):
         empty = coverage.empty(need.seats, need.holders)
         free = [other for other in coverage.available if other not in need.barred]
         can_fill = len(coverage.empty(need.seats, {*need.holders, *free})) < len(empty)

@@ -64,17 +64,20 @@ class OwnGroupsForm(forms.Form):
 
 class LeaveForm(forms.Form):
     erase_identity = forms.BooleanField(
-        label="Erase the name",
-        help_text="The name, groups, notes, comments and login are deleted. The answers stay, under a new "
-        "pseudonym. What other people wrote is not changed.",
+        help_text="The name, groups, login, notes, comments, proposed codes and the text of dissents are deleted. The "
+        "answers stay, under a new pseudonym. What other people wrote is not changed.",
         required=False,
     )
     erase_ratings = forms.BooleanField(
-        label="Erase the answers",
-        help_text="Every answer, note, comment and dissent is deleted, and leaves the results.",
+        help_text="Every answer, note, comment, proposed code and dissent is deleted, and leaves the results.",
         required=False,
     )
     understood = forms.BooleanField(label="Yes, I am sure", help_text="Anything that is erased cannot be brought back.")
+
+    def __init__(self, request: HttpRequest, whose: str) -> None:
+        super().__init__(request.POST if "leave" in request.POST else None)
+        self.fields["erase_identity"].label = f"Erase {whose} name"
+        self.fields["erase_ratings"].label = f"Erase {whose} answers"
 
 
 @pi_view
@@ -92,7 +95,7 @@ def member_page(request: HttpRequest, member: Member, member_id: int) -> HttpRes
     person = get_object_or_404(member.study.members, pk=member_id)
     initial = {name: getattr(person, name) for name in MemberForm.base_fields}
     form = MemberForm(request.POST if "role" in request.POST else None, initial=initial)
-    leave_form = LeaveForm(request.POST if "leave" in request.POST else None)
+    leave_form = LeaveForm(request, "their")
     context: dict[str, Any] = {"person": person, "form": form, "leave_form": leave_form}
     if "link" in request.POST:
         with errors_as_messages(request):
@@ -119,7 +122,7 @@ def rebalance_work(request: HttpRequest, member: Member) -> HttpResponse:
 @member_view
 def taking_part(request: HttpRequest, member: Member) -> HttpResponse:
     form = OwnGroupsForm(request.POST if "groups" in request.POST else None, initial={"groups": member.groups})
-    leave_form = LeaveForm(request.POST if "leave" in request.POST else None)
+    leave_form = LeaveForm(request, "my")
     if _done(form, lambda data: members.set_groups(member, member, data["groups"])):
         messages.success(request, "Your groups are saved.")
         return redirect(request.path)

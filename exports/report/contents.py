@@ -27,7 +27,7 @@ from metrics.findings.ordered import ordered_findings
 from metrics.findings.retests import retest_findings
 from metrics.findings.sensitivity import group_choices, scoring_choices, sensitivity_findings
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
-from metrics.measures.report import measures_section
+from metrics.measures.report import estimates_summary, measures_section
 from metrics.outcomes import outcomes_of
 from studies import audit
 from studies.models import Study
@@ -54,6 +54,7 @@ def build_report(study: Study, *, groups: bool = False) -> tuple[Document, int]:
         )
         summary = [
             *(block for each in in_full for block in outcome_summary(each)),
+            *estimates_summary(records),
             *first_leads(codes, 1 if in_full else 2),
             *first_leads(reliability, 1),
         ]

@@ -157,7 +157,7 @@ class Plan:
             if entry.file.sha256 not in (draft.file_id, draft.grid_file_id):
                 raise UserError(
                     f"the study already has an image named {quoted(draft.name)}, with a different file. "
-                    "If this is a new image, give it another name or a prefix."
+                    "If this is a new image, give it another name or a prefix, such as “follow-up/”."
                 )
             return False
         draft.file_id, draft.file_name = entry.file.sha256, entry.file_name

@@ -58,7 +58,7 @@ class ImportImagesForm(forms.Form):
         widget=forms.RadioSelect,
     )
     name_prefix = forms.CharField(
-        label="Put before each image's name",
+        label="Prefix for each image’s name",
         required=False,
         max_length=100,
         help_text="Needed only if the files have the same names as images already in the study. Example: follow-up/",

@@ -62,6 +62,7 @@ class DotChart:
     references: list[float] = field(default_factory=list)
     percent: bool = False
     note: str = ""
+    series: list[str] = field(default_factory=list)  # fixes their markers, for charts that are read together
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def _inks(colour: str, *labels: str) -> tuple[str, str]:
 def _dots(figure: Figure, chart: DotChart) -> float:
     axes = figure.add_subplot()
     rows = {row: index for index, row in enumerate(dict.fromkeys(point.row for point in chart.points))}
-    series = list(dict.fromkeys(point.series for point in chart.points))
+    series = list(dict.fromkeys([*chart.series, *(point.series for point in chart.points)]))
     handles = []
     for index, name in enumerate(series):
         points = [point for point in chart.points if point.series == name]

@@ -8,8 +8,8 @@ from metrics.findings.common import some
 from metrics.outcomes import Outcome
 
 _WORDING = {
-    "not_yet": "Agreement between coders is below α = .667 on {}, so read those comparisons with caution.",
-    "too_rare": "Answers vary too rarely on {} to tell whether coders agree, so read those comparisons with caution.",
+    "not_yet": "Agreement between coders is below α = .667 on {}, so read those results with caution.",
+    "too_rare": "Answers vary too rarely on {} to tell whether coders agree, so read those results with caution.",
 }
 
 

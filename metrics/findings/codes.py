@@ -62,9 +62,10 @@ def _summary(valued: Valued, images: Mask, which: str) -> str:
     shares = {each: float(np.nanmean(v[images])) for each, v in valued.items() if not np.isnan(v[images]).all()}
     single = [each for each in shares if each.rule == "code"]
     single = [each for each in single if each.category is None] or single
-    top = sorted(single, key=lambda each: -round(shares[each], 9))[:3]
+    top = sorted((each for each in single if shares[each]), key=lambda each: -round(shares[each], 9))[:3]
     commonest = listed(f"“{each.name}” ({numbers.percent(shares[each])})" for each in top)
-    sentences = [f"Among {which}, the commonest {'codes are' if len(top) > 1 else 'code is'} {commonest}."]
+    finding = f"the commonest {'codes are' if len(top) > 1 else 'code is'} {commonest}" if top else "no code was seen"
+    sentences = [f"Among {which}, {finding}."]
     for each, share in shares.items():
         if each.rule == "all":
             sentences.append(f"The combination “{each.explained}” occurs in {numbers.percent(share)} of them.")

@@ -20,6 +20,11 @@ from studies.text import counted, listed
 
 BREAKDOWNS = ("tag:subset", "model", "round")
 MOST_SCORER_ROWS = 40
+BESIDE_THE_TESTS = (
+    "These estimates are exploratory. They describe this study’s images, and use every coded one. Paired tests ask "
+    "whether a difference would hold for other prompts, and use only pairs with both sides coded, so the two can "
+    "differ."
+)
 
 
 def measures_section(records: Records) -> list[Block]:
@@ -40,6 +45,17 @@ def measures_section(records: Records) -> list[Block]:
         found = coverage.of_scored_images(scores, partial(_of_one_encoder, scores, describer))
         blocks += section(f"With {names[scoring.instrument_id]}", found) if len(scorings) > 1 else found
     return section("Automated measures", [*blocks, *people.people_findings(data, detector, describer)])
+
+
+def estimates_summary(records: Records) -> list[Block]:
+    """For the report's opening: the main outcome, from the first encoder and the largest sample."""
+    scoring, key = next(iter(scorings_of(records.study)), None), main_outcome(records)
+    if not (scoring and key and (samples := random_samples(records)[0])):
+        return []
+    data = Choices(records, PLAN_SETTINGS).dataset()
+    estimator = Estimator(Scores(scoring, data), samples[0], "probe")
+    found = list(estimates.Estimates(estimator, outcomes_of(data.codebook)[key]).summary())
+    return [*found, Text(BESIDE_THE_TESTS)] if found else []
 
 
 def _method(records: Records, scorings: list[Scoring], describer: Instrument | None) -> Iterator[Block]:

@@ -7,9 +7,9 @@ import numpy as np
 from django.db.models import Q
 
 from coding.answers import calibration_assignments
-from coding.assigning.coverage import outside_calibration_round
 from coding.columns import integer_columns
 from coding.models import Batch, Example
+from generation.rounds import outside_calibration_round
 from metrics.data.design import ABSENT, Design, positions
 from metrics.data.records import Records
 from metrics.stats.arrays import Floats, Ints, Mask
@@ -50,6 +50,11 @@ class Sample:
             chances[rows], drawn[rows] = own, True
             missed *= 1 - chances
         return np.where(drawn, 1 - missed, np.nan)
+
+
+def only_samples_were_coded(records: Records) -> bool:
+    main = [batch for batch in records.batches if batch.kind == Batch.Kind.MAIN]
+    return bool(main) and all(batch.sample_size and batch.sample_size != batch.population_size for batch in main)
 
 
 def random_samples(records: Records) -> tuple[list[Sample], list[str]]:

@@ -8,6 +8,7 @@ from coding.models import Assignment, Batch
 from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Text
+from metrics.measures.samples import only_samples_were_coded
 from metrics.pages import PAGES, TO_BATCHES, Page
 from metrics.views.exhibits import download, on_a_page
 from studies.access import View, pi_view
@@ -34,6 +35,7 @@ def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
         **on_a_page(request, member, blocks, f"metrics:{page}_file"),
         "next_step": found.next_step if rated_assignments(member.study).exists() else TO_BATCHES,
         "open_assignments": open_work.count() if found.has_tests else 0,
+        "sampled": found.has_tests and only_samples_were_coded(choices.records),
         "computed_at": timezone.now(),
     }
     return render(request, "metrics/results.html", context, status=status)

@@ -6,9 +6,9 @@ from django.core.management import CommandError
 
 from coding.assigning import batches, handout
 from coding.assigning.changes import exclude_image, include_image, rebalance
-from coding.assigning.coverage import Coverage
 from coding.assigning.sampling import draw_sample
 from coding.assigning.seats import empty_seats, seats_for
+from coding.assigning.shortage import short_images
 from coding.blinding import record_exposure
 from coding.models import Assignment, Batch
 from coding.tasks import progress, task_for
@@ -36,7 +36,7 @@ def coders_of(image):
 
 
 def short(study, name="main"):
-    return [image for image, _ in Coverage(study).shortfalls(study.batches.get(name=name))]
+    return short_images(study.batches.get(name=name))
 
 
 def test_each_image_gets_n_coders_with_balanced_loads_and_every_pairing(study, paula):
@@ -224,7 +224,7 @@ def test_the_page_previews_before_it_assigns(study, paula, ada, ben, client_of):
 
     make_images(study, 1)
     page = f"/studies/audit/batches/{Batch.objects.get().pk}/"
-    assert "1 image has not been assigned" in client.get("/studies/audit/").text
+    assert "1 image is short of coders" in client.get("/studies/audit/").text
     assert "1 image short of coders" in client.get(page).text
     assert "Made 2 new assignments" in client.post(page, {"coders_per_image": 2}, follow=True).text
 
@@ -253,7 +253,7 @@ def test_the_calibration_round_is_offered_for_calibration_and_kept_out_of_main_c
     hand_out(study, 1, kind="calibration", sample=2, round=extra[0].round)
     assert hand_out(study, 1).counts["Images short of coders"] == 0
     assert {each.image for each in waiting(ada) if each.batch.kind == "main"} == set(studied)
-    assert client_of(paula).get("/studies/audit/").context["unassigned"] is None
+    assert client_of(paula).get("/studies/audit/").context["short"] == []
     hand_out(study, 1, name="drawn", sample=2)
     assert Batch.objects.get(name="drawn").population_size == 4
 
@@ -271,5 +271,5 @@ def test_a_sample_says_how_many_pairs_it_keeps_whole(study, ada):
             make_images(study, 1, model="a", condition=condition, pair=f"p{pair}")
     (warning,) = hand_out(study, 1, sample=8).warnings
     whole = sum(count == 2 for count in Counter(each.image.prompt.pair for each in waiting(ada)).values())
-    assert f"keeps both sides of {whole} of the 8 pairs" in warning
+    assert f"keeps both sides of {whole} of the 8 matches" in warning
     assert hand_out(study, 1, name="all", sample=16).warnings == []

@@ -10,6 +10,7 @@ import pytest
 from coding import team
 from coding.assigning.changes import close_batch, rebalance
 from coding.assigning.coverage import Coverage
+from coding.assigning.shortage import short_images
 from coding.blinding import record_exposure
 from coding.models import Assignment, Exposure
 from coding.rating import skip
@@ -111,6 +112,7 @@ class History:
 
         for batch in self.study.batches.exclude(coders_per_image=None).exclude(kind="recode"):
             listed = {image for image, _ in Coverage(self.study).shortfalls(batch)}
+            assert short_images(batch) == sorted(listed)
             assert listed == {
                 image for image in self.images_of(batch) if seated(batch, image, live) < batch.coders_per_image
             }

@@ -1,6 +1,9 @@
+import html
+import re
+
 import pytest
 
-from tests.factories import answers, code, hand_out, make_image, make_rating, waiting
+from tests.factories import answers, code, hand_out, make_image, make_images, make_rating, waiting
 
 
 @pytest.fixture
@@ -60,3 +63,14 @@ def test_an_images_page_has_its_history_and_notes_can_be_searched(study, paula, 
     ]
     assert "Maybe a &lt;mosaic&gt;" in client.get("/studies/audit/browse/notes/?text=MOSAIC").text
     assert "0 notes" in client.get("/studies/audit/browse/notes/?text=%25").text
+
+
+def test_a_crowded_cell_of_a_pair_shows_its_first_images_and_leads_to_all(study, paula, client_of):
+    made = {"round": "one", "model": "a", "pair": "p"}
+    crowd = make_images(study, 11, condition="autism", prompt="Salt & pepper", **made)
+    control = make_images(study, 2, condition="control", prompt="Salt", **made)
+    client = client_of(paula)
+    page = client.get("/studies/audit/browse/pairs/?pair=p")
+    assert page.context["rows"] == [("a, one", [crowd[:8], control])]
+    (link,) = re.findall(r'href="([^"]+)">These are 8 of 11', page.text)
+    assert client.get(html.unescape(link)).context["images"] == crowd

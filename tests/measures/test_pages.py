@@ -13,12 +13,15 @@ from coding.assigning.batches import Plan, assign
 from coding.codebooks import editing
 from exports.report.contents import build_report
 from exports.report.files import report_file
+from metrics.document.blocks import DotChart, Point
+from metrics.document.figures import draw
 from metrics.document.storage import from_json, to_json
 from metrics.measures.models import Embedding, Failure
 from metrics.measures.pages import PAGES
 from studies.jobs.running import work_on
 from tests.factories import make_image
 from tests.measures.made_up import describe, text_vector
+from tests.metrics.studies import rate_many
 
 BASE = "/studies/made-up/measures/"
 DIFFERENCE = "Difference from the control"
@@ -280,3 +283,43 @@ def test_a_sample_drawn_after_calibration_gives_estimates(world, reader):
 def test_missing_libraries_are_named_before_the_form(reader, monkeypatch, installed):
     monkeypatch.setattr("metrics.vision.base.find_spec", lambda name: installed)
     assert ("bin/start --with models" in reader.text("").partition("Compute the measures")[0]) != installed
+
+
+def test_a_sampled_study_leads_from_its_tests_and_its_summary_to_the_estimates(world, reader):
+    world.rate(world.draw(60), "sample")
+    world.score()
+    assert "A random sample was coded" in reader.client.get("/studies/made-up/results/comparisons/").text
+    blocks = build_report(world.study)[0].blocks
+    method = next(place for place, block in enumerate(blocks) if getattr(block, "text", "") == "Method")
+    summary = " ".join(block.text for block in blocks[:method])
+    (gap,) = reader.table("estimates", "estimated-differences")
+    assert f"in points, was {float(gap['Prediction-powered']):.2f}" in summary
+    assert "so the two can differ" in summary
+
+    world.rate(world.images[:3], "chosen by eye")
+    assert "A random sample was coded" not in reader.client.get("/studies/made-up/results/comparisons/").text
+
+
+def test_a_fixed_series_keeps_its_marker_whichever_point_comes_first():
+    machine, people = Point("a", 1, series="machine"), Point("a", 2, series="people")
+
+    def drawn(points, **options):
+        return draw(DotChart("t", "x", points, **options), "svg", simulated=False)
+
+    assert (
+        drawn([machine, people], series=["people", "machine"]) == drawn([people, machine]) != drawn([machine, people])
+    )
+
+
+def test_estimates_warn_of_low_agreement_and_unseen_codes_are_not_called_common(world, reader):
+    drawn, (first, second) = world.draw(60), world.coders
+    said = ((first, ["yes", "no"] * 30), (second, ["yes", "no", "no"] * 20))
+    ratings = [
+        (coder, image, {"wheelchair": answer, "noise": "no"})
+        for coder, answers in said
+        for image, answer in zip(drawn, answers, strict=True)
+    ]
+    rate_many(world.study, ratings, name="sample")
+    world.score()
+    assert "Agreement between coders is below" in reader.text("estimates", outcome="wheelchair")
+    assert "the commonest code is “" in reader.client.get("/studies/made-up/results/codes/").text

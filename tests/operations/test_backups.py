@@ -68,6 +68,14 @@ def test_restore_refuses_to_overwrite_unasked_or_from_a_damaged_file(site):
     assert "audit and newer" in site.attempt("agreement", "nope").stderr
 
 
+def test_a_new_name_without_a_suffix_is_a_folder_and_replacing_a_backup_is_said(site):
+    site.run("create_study", "audit", "--template", "autism")
+    site.run("backup", "kept")
+    assert len(list((site.folder / "kept").glob("tropescope-*.zip"))) == 1
+    assert "Restored kept/tropescope-" in site.run("restore", "kept", "--overwrite")
+    assert ["in place of" in site.run("backup", "copy.zip") for _ in range(2)] == [False, True]
+
+
 def test_serve_backs_the_database_up_before_it_migrates(either_site, tmp_path):
     site = either_site
     site.run("create_study", "audit", "--template", "autism")

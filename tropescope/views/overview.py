@@ -8,11 +8,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from coding import tasks
-from coding.assigning.coverage import assignable_images, outside_calibration_round
+from coding.assigning.shortage import short_images
 from coding.codebooks.editing import draft_of
 from coding.models import Batch, Proposal
 from coding.progress import Progress, progress_of
 from coding.versions import current_version
+from metrics.measures.scores import scorings_of
 from studies.access import member_view
 from studies.models import Member, Study
 from studies.text import counted
@@ -50,7 +51,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "own": tasks.progress(member),
         "draft": draft_of(study),
         "proposals": Proposal.objects.filter(image__study=study, status=Proposal.Status.OPEN).count(),
-        "unassigned": _unassigned(study, progress),
+        "short": [(batch, count) for batch, _ in progress.batches if (count := _short_in_main(batch))],
     }
     return render(request, "overview.html", context)
 
@@ -65,6 +66,7 @@ def _steps(study: Study, progress: Progress) -> list[Step]:
     main = [tally for batch, tally in progress.batches if batch.kind in Batch.RESULT_KINDS]
     rated, waiting = sum(tally.rated for tally in main), sum(tally.open for tally in main)
     assigned, planned = bool(rated or waiting), study.analysis_plans.exists()
+    measured = bool(scorings_of(study))
     once_rated = Standing.READY if rated else Standing.LATER
     return [
         Step(
@@ -74,7 +76,10 @@ def _steps(study: Study, progress: Progress) -> list[Step]:
             counted(codes, "code"),
         ),
         Step(
-            "Add prompts and their controls", url("generation:prompts"), _advised(prompts), counted(prompts, "prompt")
+            "Add prompts and their controls",
+            url("generation:prompts"),
+            _advised(prompts) if images else _needed(prompts),
+            counted(prompts, "prompt"),
         ),
         Step("Import or generate images", url("generation:images"), _needed(images), counted(images, "image")),
         Step("Name a contact, and check the coders’ briefing", url("settings"), _advised(study.contact)),
@@ -86,7 +91,7 @@ def _steps(study: Study, progress: Progress) -> list[Step]:
         Step("Check agreement", url("metrics:agreement"), once_rated, "Results update as answers arrive"),
         Step("Decide disagreements", url("coding:disagreements"), Standing.OPTIONAL),
         Step("Compare the degree of stereotyping", url("metrics:stereotyping"), once_rated),
-        Step("Run automated measures", url("measures:index"), Standing.OPTIONAL),
+        Step("Run automated measures", url("measures:index"), Standing.DONE if measured else Standing.OPTIONAL),
         Step("Make the report", url("report:index"), once_rated),
     ]
 
@@ -99,10 +104,6 @@ def _advised(done: object) -> Standing:
     return Standing.DONE if done else Standing.ADVISED
 
 
-def _unassigned(study: Study, progress: Progress) -> tuple[Batch, int] | None:
-    """Images added since the batch that takes every image was assigned."""
-    for batch, _ in progress.batches:
-        if batch.kind == Batch.Kind.MAIN and batch.coders_per_image and not (batch.sample_size or batch.round_id):
-            count = outside_calibration_round(assignable_images(study)).filter(assignments=None).count()
-            return (batch, count) if count else None
-    return None
+def _short_in_main(batch: Batch) -> int:
+    """Images that were added since it was assigned, or that lost a coder whom nobody could replace."""
+    return len(short_images(batch)) if batch.kind == Batch.Kind.MAIN else 0

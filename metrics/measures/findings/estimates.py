@@ -8,7 +8,17 @@ import numpy as np
 from metrics.document import numbers
 from metrics.document.blocks import Block, Bullets, DotChart, Exhibit, Text, section
 from metrics.document.tables import Column, Entry
-from metrics.findings.common import BRACKETS, LINES, difference_format, fits_a_figure, points_of, unit, value_format
+from metrics.findings.cautions import agreement_warnings
+from metrics.findings.common import (
+    BRACKETS,
+    LINES,
+    difference_format,
+    fits_a_figure,
+    points_of,
+    some,
+    unit,
+    value_format,
+)
 from metrics.measures.estimating import Estimator, Gap, Group, gaps_of
 from metrics.measures.findings.common import Breakdowns, exhibit_key, limits, source_note, sourced_table
 from metrics.measures.samples import HOW_TO_DRAW
@@ -55,6 +65,7 @@ class Estimates:
             return
         whole, show = groups[-1], value_format(self.outcome)
         yield Text(self._finding(whole), "lead")
+        yield from (Text(each, "warning") for each in agreement_warnings(self.estimator.scores.data, [self.outcome]))
         if bounds := whole.worst_case:
             yield Text(
                 f"{whole.population.uncoded:,} of the sampled images have no value: they are not coded yet, were "
@@ -67,6 +78,18 @@ class Estimates:
             yield self._means(found, by, name)
             if gaps := gaps_of(found):
                 yield self._differences(gaps, by, name)
+
+    def summary(self) -> Iterator[Block]:
+        groups, show = self.estimator.groups(self.outcome), difference_format(self.outcome)
+        if not groups or groups[-1].found.powered.value is None:
+            return
+        gaps = [
+            f"{numbers.with_interval(gap.powered, show)} for {quoted(gap.group.condition)}"
+            for gap in gaps_of(groups)
+            if gap.powered.value is not None
+        ]
+        difference = f" The difference from the control, in {unit(self.outcome)}, was {some(gaps, 8)}." * bool(gaps)
+        yield Text(f"{self._finding(groups[-1])}{difference}")
 
     def _finding(self, whole: Group) -> str:
         show, found = value_format(self.outcome), whole.found
@@ -111,7 +134,8 @@ class Estimates:
             f"{self._note()} Worth is how many times as much coding people alone would need for the same precision; "
             f"the machine is not used for a group with fewer than {FEWEST_FOR_A_SLOPE} coded images. More to code is "
             "about how many more of the group’s images, drawn at random, would give an interval of "
-            f"±{difference_format(outcome)(margin)} {unit(outcome)}."
+            f"±{difference_format(outcome)(margin)} {unit(outcome)}. Each row is estimated by itself, with its own "
+            "weight on the machine, so a total need not be the mean of its parts."
         )
         title = f"{outcome.name}: estimates by {f'{name} and ' if by else ''}condition"
         figures = [(each, each.found.powered, each.found.human_only, each.machine_only) for each in groups]
@@ -150,9 +174,10 @@ class Estimates:
             for point in points_of(" · ".join(filter(None, [group.level, group.condition])), estimate, series)
         ]
         note = f"{LINES} {source_note(self.estimator.scores)}"
-        return (
-            DotChart(title, axis, points, percent=self.outcome.is_share, note=note) if fits_a_figure(points) else None
+        chart = DotChart(
+            title, axis, points, percent=self.outcome.is_share, note=note, series=[POWERED, HUMAN, MACHINE]
         )
+        return chart if fits_a_figure(points) else None
 
 
 def _figure_columns(show: numbers.Format, worst_cases: bool) -> list[Column]:
