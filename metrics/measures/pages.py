@@ -139,12 +139,14 @@ def _estimates(choices: MeasureChoices) -> list[Block]:
         return estimates.refusal(scores, reasons)
     estimator = Estimator(scores, next(each for each in samples if each.key == chosen["sample"]), chosen["scorer"])
     outcome = find_outcome(scores.data.codebook, chosen["outcome"])
-    lead, *details = estimates.Estimates(estimator, outcome, chosen["margin"]).findings(choices.breakdowns)
+    found = list(estimates.Estimates(estimator, outcome, chosen["margin"]).findings(choices.breakdowns))
+    opening = [block for block in found if isinstance(block, Text)]  # the finding, and what qualifies it
+    details = found[len(opening) :]
     more = (
         "To code more, make another main batch with a sample size. Samples drawn from the same images are joined. "
         "Decide how many first: stopping when an estimate looks right makes its interval too narrow."
     )
-    blocks = [lead, *estimates.method(estimator), *section(outcome.name, [*details, Text(more, "advice")])]
+    blocks = [*opening, *estimates.method(estimator), *section(outcome.name, [*details, Text(more, "advice")])]
     return [*blocks, *estimates.every_code(estimator)]
 
 
