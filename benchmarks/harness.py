@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -67,3 +68,10 @@ def import_study_images(folder: Path, images: int) -> Run:
 def add_coders(data: Path, count: int) -> list[str]:
     """Their API tokens."""
     return run(data, MANAGE, "shell", "--verbosity", 0, "--command", ADD_CODERS.format(count=count)).output.split()
+
+
+def copy_database(source: Path, target: Path) -> Path:
+    """From one data folder to another, without the image files."""
+    for earlier in target.glob("tropescope.sqlite3*"):
+        earlier.unlink()
+    return shutil.copytree(source, target, ignore=shutil.ignore_patterns("files"), dirs_exist_ok=True)

@@ -6,7 +6,6 @@ A save gives up after 20 seconds. Exits with 1 if any wait reaches half of that.
 """
 
 import argparse
-import shutil
 import sqlite3
 import sys
 import tempfile
@@ -15,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from harness import MANAGE, STUDY, run
-from scale import build
+from harness import MANAGE, STUDY, copy_database, run
+from scale import assign, import_images, import_ratings
 
 MOST_SECONDS = 10
 SHELL = """
@@ -63,16 +62,17 @@ def longest_wait(data: Path, command: list[object]) -> tuple[float, float]:
     return longest, running.result().seconds
 
 
-def main(folder: Path, images: int, only: list[str]) -> bool:
+def main(folder: Path, only: list[str]) -> bool:
     if not folder.exists():
-        list(build(folder, images))
+        for step in (import_images, assign, import_ratings):
+            step(folder)
     print("| Change | Takes | Longest wait |\n| --- | --- | --- |")
     held = True
     for name, (start, command) in changes(folder).items():
         if only and not any(word in name for word in only):
             continue
         with tempfile.TemporaryDirectory() as temporary:
-            data = shutil.copytree(folder / start, Path(temporary, "data"), ignore=shutil.ignore_patterns("files"))
+            data = copy_database(folder / start, Path(temporary))
             run(data, MANAGE, "add_member", STUDY, "c4", "--role", "coder")
             wait, seconds = longest_wait(data, command)
         print(f"| {name} | {seconds:.0f} s | {wait:.1f} s |", flush=True)
@@ -87,4 +87,4 @@ if __name__ == "__main__":
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the study here, or use the one that is")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main((options.keep or Path(temporary)) / str(options.images), options.images, options.only))
+        sys.exit(not main((options.keep or Path(temporary)) / str(options.images), options.only))

@@ -8,16 +8,15 @@ CPU time depends less than the clock does on what else the machine is doing.
 
 import argparse
 import json
-import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from harness import HERE, MANAGE, STUDY, add_coders, import_study_images, run
+from harness import HERE, MANAGE, STUDY, Run, add_coders, copy_database, import_study_images, run
 
 GROWTH, MOST_GROWTH, MOST_MEGABYTES = 10, 12, 1000
-PAGE_TURNS = 3
+TURNS = 3  # for the steps that come nearest to the limit
 EXPORTS = [*(("ratings", format) for format in ("csv", "parquet", "sav", "xlsx", "qdpx", "archive")), ("images", "csv")]
 Measure = tuple[str, float, float, int | None]  # the step, CPU seconds, peak MB and, for a page, its queries
 
@@ -34,49 +33,65 @@ def commands(folder: Path) -> Iterator[tuple[str, list[object]]]:
         )
 
 
-def build(folder: Path, images: int) -> Iterator[Measure]:
-    data, spare = folder / "data", folder / "assigned"
-    steps = {"import_images": import_study_images(folder, images)}
-    add_coders(data, 3)
-    shutil.copytree(data, spare, ignore=shutil.ignore_patterns("files"))
-    steps["assign"] = run(spare, MANAGE, "assign", STUDY, "--coders-per-image", 3)
-    steps["import_ratings"] = run(data, MANAGE, "import_ratings", STUDY, folder / "ratings.csv")
+def import_images(folder: Path) -> Run:
+    """Leaves the study, with its coders, in `imported`."""
+    step = import_study_images(folder, int(folder.name))
+    add_coders(folder / "data", 3)
+    copy_database(folder / "data", folder / "imported")
+    return step
+
+
+def assign(folder: Path) -> Run:
+    """Leaves the study in `assigned`."""
+    copy_database(folder / "imported", folder / "assigned")
+    return run(folder / "assigned", MANAGE, "assign", STUDY, "--coders-per-image", 3)
+
+
+def import_ratings(folder: Path) -> Run:
+    """Leaves the study in `data`."""
+    copy_database(folder / "imported", folder / "data")
+    step = run(folder / "data", MANAGE, "import_ratings", STUDY, folder / "ratings.csv")
     # Nothing is left to give out, but the batch pages now have to check every image's coders.
-    steps["assign again"] = run(data, MANAGE, "assign", STUDY, "--coders-per-image", 3)
-    return ((name, step.cpu_seconds, step.megabytes, None) for name, step in steps.items())
+    run(folder / "data", MANAGE, "assign", STUDY, "--coders-per-image", 3)
+    return step
 
 
-def measure(folder: Path, images: int, only: list[str]) -> Iterator[Measure]:
-    if not folder.exists():
-        yield from build(folder, images)
-    for name, arguments in commands(folder):
-        if not only or any(word in name for word in only):
-            step = run(folder / "data", MANAGE, *arguments)
-            yield name, step.cpu_seconds, step.megabytes, None
+def in_turns(folders: list[Path], step: Callable[[Path], Run], turns: int) -> list[Sequence[Run]]:
+    """The runs in each study. They take turns, because a shared machine's speed drifts."""
+    return list(zip(*([step(folder) for folder in folders] for _ in range(turns)), strict=True))
 
 
-def measure_pages(folders: list[Path]) -> Iterator[list[Measure]]:
-    """Each page's best time in each study. The studies take turns, because a shared machine's speed drifts."""
-    turns = [[run(folder / "data", HERE / "scale_pages.py") for folder in folders] for _ in range(PAGE_TURNS)]
-    studies = [([json.loads(each.output) for each in runs], runs[0].megabytes) for runs in zip(*turns, strict=True)]
-    for name in studies[0][0][0]:
-        yield [
-            (f"page {name}", min(turn[name][0] for turn in found), megabytes, found[0][name][1])
-            for found, megabytes in studies
-        ]
+def best(name: str, studies: list[Sequence[Run]]) -> list[Measure]:
+    return [(name, min(r.cpu_seconds for r in runs), max(r.megabytes for r in runs), None) for runs in studies]
 
 
-def measure_both(folders: list[Path], only: list[str]) -> Iterator[Sequence[Measure]]:
-    yield from zip(*(measure(folder, int(folder.name), only) for folder in folders), strict=True)
-    if not only or "page" in only:
-        yield from measure_pages(folders)
+def best_pages(studies: list[Sequence[Run]]) -> Iterator[list[Measure]]:
+    read = [([json.loads(each.output) for each in runs], max(each.megabytes for each in runs)) for runs in studies]
+    for name in read[0][0][0]:
+        yield [(f"page {name}", min(turn[name][0] for turn in turns), peak, turns[0][name][1]) for turns, peak in read]
+
+
+def measure(folders: list[Path], only: list[str]) -> Iterator[list[Measure]]:
+    def wanted(name: str) -> bool:
+        return not only or any(word in name for word in only)
+
+    if new := not all(folder.exists() for folder in folders):
+        yield best("import_images", in_turns(folders, import_images, 1))
+    for step in (assign, import_ratings):
+        if new or wanted(step.__name__):
+            yield best(step.__name__, in_turns(folders, step, TURNS if wanted(step.__name__) else 1))
+    for name, arguments in commands(folders[0].parent):
+        if wanted(name):
+            yield best(name, [[run(folder / "data", MANAGE, *arguments)] for folder in folders])
+    if wanted("page"):
+        yield from best_pages(in_turns(folders, lambda folder: run(folder / "data", HERE / "scale_pages.py"), TURNS))
 
 
 def main(folder: Path, images: int, only: list[str]) -> bool:
     print(f"| Step | {images:,} | {GROWTH * images:,} | Ratio | Peak MB | Queries |\n{'| --- ' * 6}|")
     folders = [folder / str(count) for count in (images, GROWTH * images)]
     held = True
-    for (name, before, _, few), (_, after, megabytes, many) in measure_both(folders, only):
+    for (name, before, _, few), (_, after, megabytes, many) in measure(folders, only):
         holds = after <= MOST_GROWTH * before and megabytes < MOST_MEGABYTES and (many or 0) <= (few or 0)
         queries, verdict = "" if few is None else f"{few}, {many}", "" if holds else " (missed)"
         print(
