@@ -63,7 +63,7 @@ def _erase_own_words(member: Member) -> None:
 def _erase_ratings(member: Member) -> list[Gap]:
     rated = member.assignments.filter(state=Assignment.State.RATED)
     gaps = list(rated.values_list("batch", "image"))
-    Rating.objects.filter(assignment__member=member).delete()
+    Rating.objects.filter(assignment__in=rated).delete()
     # delete() would fetch each row to look for what points to it, and only the ratings did.
     rated._raw_delete(rated.db)
     Dissent.objects.filter(author=member).delete()

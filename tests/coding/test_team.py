@@ -5,8 +5,8 @@ from coding.assigning import handing_on, queues
 from coding.assigning.handout import cover, release
 from coding.models import Assignment, Rating
 from studies.jobs.running import work_on
-from studies.models import User
-from tests.factories import code, hand_out, make_images, make_member, make_study, waiting
+from studies.models import BulkWrite, User
+from tests.factories import code, hand_out, make_images, make_member, make_rating, make_study, waiting
 
 WITHDRAW = {"leave": "", "understood": "on"}
 
@@ -106,3 +106,12 @@ def test_consent_keeps_the_briefing_that_was_agreed_to(paula, ada, client_of):
     client_of(paula).post("/studies/audit/settings/", form)
     page = client_of(ada).get("/studies/audit/coding/briefing/").text
     assert ("New words." in page, "Dr Example" in page) == (False, True)
+
+
+def test_erasure_leaves_no_assignment_of_a_running_import_without_its_rating(study, ada):
+    (image,) = make_images(study, 1)
+    staged = make_rating(ada, image, {"blue": "yes"}).assignment
+    write = BulkWrite.objects.create(study=study, action="ratings.imported")
+    Assignment.objects.filter(pk=staged.pk).update(bulk_write=write)
+    team.leave(ada, ada, erase_ratings=True)
+    assert Assignment.including_staged.filter(state="rated").count() == Rating.objects.count()
