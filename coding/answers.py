@@ -57,13 +57,11 @@ class Revisions(NamedTuple):
     independent: Answers  # each assignment's last from before the coder saw others' answers
 
 
-def ratings_of(
-    study: Study, *, independent: bool = False, kinds: Collection[str] = Batch.RESULT_KINDS
-) -> QuerySet[Rating]:
-    """Each assignment's current rating or, if `independent`, its last from before the coder saw others' answers."""
+def ratings_of(study: Study, *, kinds: Collection[str] = Batch.RESULT_KINDS) -> QuerySet[Rating]:
+    """Each assignment's current rating."""
     ratings = Rating.objects.filter(
         assignment__batch__in=_batch_ids(study, kinds),
-        revision=F("assignment__independent_revision" if independent else "assignment__revision"),
+        revision=F("assignment__revision"),
     )
     return ratings.exclude(assignment__bulk_write__in=BulkWrite.objects.filter(published=False))
 
@@ -73,10 +71,9 @@ def rated_assignments(study: Study, kinds: Collection[str] = Batch.RESULT_KINDS)
     return Assignment.objects.filter(batch__in=_batch_ids(study, kinds), state=Assignment.State.RATED)
 
 
-def load_answers(study: Study, *, independent: bool = False, kinds: Collection[str] = Batch.RESULT_KINDS) -> Answers:
-    """Excluded images are left out."""
-    revisions = load_revisions(study, kinds)
-    return revisions.independent if independent else revisions.current
+def load_answers(study: Study) -> Answers:
+    """The current ones. Excluded images are left out."""
+    return load_revisions(study).current
 
 
 def load_revisions(study: Study, kinds: Collection[str] = Batch.RESULT_KINDS) -> Revisions:

@@ -11,6 +11,7 @@ from itertools import islice
 from coding.importing.images import ImageFinder
 from coding.importing.layout import BLANK, Layout, read_answer
 from coding.models import Batch
+from generation.models import IMAGE_FACTS
 from studies.errors import InputError, Problems, UserError
 from studies.members import names_in_use, new_pseudonym
 from studies.models import Member, Study
@@ -19,10 +20,10 @@ from studies.tables.cells import folded, whole
 from studies.tables.dates import Dates
 from studies.text import listed, quoted
 
-IMAGE_FACTS = ("file", "round", "model", "prompt", "condition", "pair", "seed")
+IMAGE_COLUMNS = ("file", *IMAGE_FACTS)
 WIDE_EXTRAS = {
     *("image", "coder", "batch", "batch_kind", "note", "groups", "last_saved_at"),
-    *("independent", "excluded", "simulated", *IMAGE_FACTS),
+    *("independent", "excluded", "simulated", *IMAGE_COLUMNS),
 }
 
 

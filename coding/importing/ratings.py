@@ -7,7 +7,7 @@ from django.utils import timezone
 from coding.assigning import queues
 from coding.importing.layout import BLANK, Layout
 from coding.importing.merging import Merge, Target
-from coding.importing.parsing import IMAGE_FACTS, Entry, RatingsFile
+from coding.importing.parsing import IMAGE_COLUMNS, Entry, RatingsFile
 from coding.models import Assignment, Batch, Code, Rating
 from studies import audit
 from studies.bulk import Writer, bulk_write
@@ -153,7 +153,7 @@ def _summary(merge: Merge) -> Summary:
     if merge.replaced:
         counts["Answers corrected"] = merge.replaced
     warnings = list(file.table.warnings)
-    if facts := [column for column in IMAGE_FACTS if column in file.table.headings]:
+    if facts := [column for column in IMAGE_COLUMNS if column in file.table.headings]:
         warnings.append(f"Importing ratings does not read {listed(facts)}. The mapping step (import_sheet) does.")
     if file.unread:
         warnings.append(f"These columns hold no answers, and are not read: {listed(map(quoted, file.unread))}.")

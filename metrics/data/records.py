@@ -4,6 +4,7 @@ from functools import cached_property
 from coding.answers import Answers, Meaning, Revisions, calibration_assignments, load_decisions, load_revisions
 from coding.models import Batch, CodebookVersion
 from coding.versions import published_versions
+from generation.prompts.listing import tag_label
 from metrics.data.design import Design, load_design
 from studies.models import Member, Study
 
@@ -54,7 +55,7 @@ class Records:
         for prompt_id, tags in self.study.prompts.exclude(tags={}).values_list("id", "tags"):
             for name, value in tags.items():
                 if value not in ("", None):
-                    prompts.setdefault(f"{name}={value}", []).append(prompt_id)
+                    prompts.setdefault(tag_label(name, value), []).append(prompt_id)
         return dict(sorted(prompts.items()))
 
     def name_of(self, member: Member) -> str:

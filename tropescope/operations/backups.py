@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from studies import audit
 from studies.commands import replacing
 from studies.errors import UserError
 from studies.models import Study, User
+from studies.uploads import scratch_folder
 from tropescope.operations import database, originals
 
 FORMAT = 1
@@ -37,7 +37,8 @@ def back_up(output: Path, *, images: bool = True) -> list[str]:
     if output.exists() and not _is_backup(output):
         raise UserError(f"{output}: this exists and is not a Tropescope backup, so it was not replaced.")
     missing = []
-    with _scratch() as copy, replacing(output) as draft:
+    with scratch_folder() as scratch, replacing(output) as draft:
+        copy = scratch / DATABASE
         database.save_copy(copy)
         draft.touch(mode=0o600)  # it holds names, groups and password hashes
         with zipfile.ZipFile(draft, "w") as archive:
@@ -61,7 +62,8 @@ def back_up(output: Path, *, images: bool = True) -> list[str]:
 def restore(path: Path, *, overwrite: bool = False) -> Path | None:
     """Returns where the database that was replaced is kept, if it held anything."""
     in_use = Study.objects.exists() or User.objects.exists()
-    with _reading(path) as archive, _scratch() as copy:
+    with _reading(path) as archive, scratch_folder() as scratch:
+        copy = scratch / DATABASE
         if in_use and not overwrite:
             raise UserError("This installation already has studies or accounts. To replace them, add --overwrite.")
         with archive.open(DATABASE) as packed, copy.open("wb") as unpacked:
@@ -130,10 +132,3 @@ def _is_backup(path: Path) -> bool:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return DESCRIPTION in archive.namelist()
     return False
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    # In the data folder, which is private and has room; the system's temporary folder may have neither.
-    with tempfile.TemporaryDirectory(prefix="scratch-", dir=settings.DATA_FOLDER) as folder:
-        yield Path(folder) / DATABASE

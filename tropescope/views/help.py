@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from django.conf import settings
@@ -49,7 +50,7 @@ def _read(page: str) -> tuple[str, SafeString]:
         r"<h([23])>(.*?)</h\1>", lambda h: f'<h{h[1]} id="{slugify(strip_tags(h[2]))}">{h[2]}</h{h[1]}>', html
     )
     html = re.sub(r'<a href="(?!#|https://)([^"#]+)(#[^"]*)?">(.*?)</a>', _link, html, flags=re.DOTALL)
-    numbers = iter(range(1, len(html)))
+    numbers = count(1)
     region = '<div class="table" tabindex="0" role="region" aria-label="Table {}"><table>'
     html = re.sub("<table>", lambda _: region.format(next(numbers)), html).replace("</table>", "</table></div>")
     return text.partition("\n")[0].removeprefix("# "), mark_safe(html)  # the project's own text, never a user's

@@ -10,6 +10,7 @@ from django.db.models import Count, Q
 
 from coding.models import Code
 from generation.models import CONTROL, Prompt, RoundModel
+from generation.prompts.listing import tags_as_text
 from metrics.analysis.cells import reworded_between_rounds
 from metrics.data.records import Records
 from metrics.document import numbers
@@ -153,7 +154,7 @@ def prompt_list(used: list[Prompt]) -> Iterator[Block]:
 
 
 def _tags(prompt: Prompt) -> str:
-    return "; ".join(f"{name}={value}" for name, value in sorted(prompt.tags.items()))
+    return tags_as_text(dict(sorted(prompt.tags.items())))
 
 
 def codebook(records: Records) -> Iterator[Block]:
