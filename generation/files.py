@@ -54,8 +54,9 @@ def inspect(content: bytes) -> ImageFile:
 
 def store(content: bytes) -> ImageFile:
     file = inspect(content)
-    store_content(file, content)
+    # The row comes first; see `generation.unused_files`.
     ImageFile.objects.bulk_create([file], ignore_conflicts=True)
+    store_content(file, content)
     return file
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from generation import files
+from generation import files, unused_files
 from generation.models import Image, ImageFile, Item, RoundModel
 from generation.providers.base import Result, TryAgain
 from studies.errors import UserError
@@ -17,7 +17,6 @@ LONGEST_REASON = 2000
 def record_result(item: Item, shift: Shift, result: Result, environment: dict[str, str]) -> None:
     stored = [_store(content) for content in result.images]
     with transaction.atomic():
-        ImageFile.objects.bulk_create(stored, ignore_conflicts=True)
         if not _finish(
             item,
             shift,
@@ -30,6 +29,9 @@ def record_result(item: Item, shift: Shift, result: Result, environment: dict[st
             environment=environment,
         ):
             return
+        unused_files.hold(stored)
+        for file, content in zip(stored, result.images, strict=True):
+            _store_content(file, content)  # writes only if another study's deletion has just removed the same file
         for output, file in enumerate(stored, 1):
             _add_image(item, file, result, f"-{output}" if len(stored) > 1 else "")
         if stored:
@@ -50,11 +52,15 @@ def _store(content: bytes) -> ImageFile:
         file = files.inspect(content)
     except UserError as error:
         raise TryAgain(f"What the model sent cannot be used: {error}") from None
+    _store_content(file, content)
+    return file
+
+
+def _store_content(file: ImageFile, content: bytes) -> None:
     try:
         files.store_content(file, content)
     except OSError as error:
         raise UserError(f"An image could not be stored: {error.strerror or error}.") from error
-    return file
 
 
 def _add_image(item: Item, file: ImageFile, result: Result, output: str) -> None:

@@ -1,0 +1,95 @@
+"""Removes stored pictures that nothing points to any more.
+
+Studies share a file when their images have the same content, so one may start to use it while another lets it go.
+Nothing is lost between them, because both sides keep to an order:
+
+- Removing deletes the bytes while it holds the lock on the file's row.
+- Adding calls `hold` in the transaction that saves what points to the file, and stores the bytes after `hold`.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from django.core.files.storage import default_storage
+from django.db import models, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from generation.models import ImageFile
+from studies.bulk import chunks, paced
+
+FILES_AT_ONCE = 200
+# A bucket answers slowly, and on SQLite every coder's save waits for the lock.
+LOCK_SECONDS = 0.2
+
+
+def remove_unused(sha256s: Iterable[str]) -> int:
+    """Delete those of these files that nothing uses, with their renditions, and return how many.
+
+    Call it outside any transaction: one that was rolled back would bring the rows back without their bytes.
+    """
+    removed = 0
+    for chunk in paced(chunks(sorted(set(filter(None, sha256s))), FILES_AT_ONCE)):
+        waiting = list(unused().filter(pk__in=chunk).order_by("pk").values_list("pk", flat=True))
+        renditions = _renditions_of(waiting)
+        for _ in paced(range(len(waiting))):
+            removed += _remove_some(waiting, renditions)
+            if not waiting:
+                break
+    return removed
+
+
+def unused() -> QuerySet[ImageFile]:
+    """A staged image uses its file. What was only worked out from a file, such as an embedding, does not."""
+    files = ImageFile.objects.all()
+    for relation in ImageFile._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete is not models.CASCADE:
+            users = relation.field.model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
+            files = files.exclude(Exists(users))
+    return files
+
+
+def hold(files: Iterable[ImageFile]) -> None:
+    """Make sure that these rows exist, and keep them from being removed until the caller's transaction ends."""
+    missing = {file.pk: file for file in sorted(files, key=lambda file: file.pk)}
+    # On PostgreSQL a row can be removed between the two statements, so go round again for it.
+    while missing:
+        ImageFile.objects.bulk_create(missing.values(), ignore_conflicts=True)
+        held = ImageFile.objects.select_for_update(no_key=True).filter(pk__in=missing).order_by("pk")
+        for sha256 in held.values_list("pk", flat=True):
+            del missing[sha256]
+
+
+def stored_names(folder: str) -> list[str]:
+    """The files directly in a folder of the storage, by their whole names."""
+    with suppress(FileNotFoundError):
+        return [f"{folder}/{name}" for name in default_storage.listdir(folder)[1]]
+    return []
+
+
+@transaction.atomic(durable=True)
+def _remove_some(waiting: list[str], renditions: dict[str, list[str]]) -> int:
+    """Takes from `waiting` as many as fit in one short transaction, and at least one."""
+    # Lock first and look afterwards, so that the look sees whatever the last holder of the lock saved.
+    locked = ImageFile.objects.select_for_update().filter(pk__in=waiting).order_by("pk")
+    files = unused().in_bulk(list(locked.values_list("pk", flat=True)))
+    stop_at = time.monotonic() + LOCK_SECONDS
+    gone = []
+    while waiting:
+        if file := files.get(waiting.pop(0)):
+            for name in [*renditions[file.pk], file.storage_name]:
+                default_storage.delete(name)
+            gone.append(file.pk)
+        if time.monotonic() > stop_at:
+            break
+    ImageFile.objects.filter(pk__in=gone).delete()
+    return len(gone)
+
+
+def _renditions_of(sha256s: Collection[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for prefix in {sha256[:2] for sha256 in sha256s}:
+        for name in stored_names(f"renditions/{prefix}"):
+            found[name.rpartition("/")[2].partition("-")[0]].append(name)
+    return found
