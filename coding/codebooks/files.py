@@ -25,12 +25,12 @@ def template_codes(name: str) -> list[Code]:
     return [Code(**fields) for fields in template["codes"]]
 
 
-def read_codebook(source: Path | bytes, name: str = "") -> Table:
+def read_codebook(source: Path | bytes, name: str = "", *, encoding: str = "") -> Table:
     """A table of codes, or a REFI-QDA codebook (.qdc) as such a table."""
     name = name or (source.name if isinstance(source, Path) else "codebook")
     if name.lower().endswith(".qdc"):
         return refi_codes.RefiCodes(zips.read_xml(limits.load(source, name), name), name).table()
-    return read_table(source, name=name, required=REQUIRED_COLUMNS)
+    return read_table(source, name=name, required=REQUIRED_COLUMNS, encoding=encoding)
 
 
 def table_codes(table: Table, beside: Sequence[Code] = ()) -> list[Code]:

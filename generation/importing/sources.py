@@ -13,12 +13,13 @@ from typing import IO
 
 from generation import files
 from studies.errors import InputError, UserError
+from studies.suffixes import IMAGE_SUFFIXES
 from studies.tables import Table, read_table
+from studies.tables.encodings import check_encoding
 from studies.tables.zips import DAMAGE, open_zip
 from studies.text import listed, quoted
 
 MAX_FILES = 500_000
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 JUNK = {"__macosx", "thumbs.db", "desktop.ini"}
 ZIP_NAMES_ARE_UTF8 = 0x800
 
@@ -49,8 +50,12 @@ class SourceFile:
 
 
 class Sources(ExitStack):
-    def __init__(self, source: Path | Sequence[tuple[str, Path]] | None, manifest_folder: Path | None) -> None:
+    def __init__(
+        self, source: Path | Sequence[tuple[str, Path]] | None, manifest_folder: Path | None, *, encoding: str = ""
+    ) -> None:
         super().__init__()
+        check_encoding(encoding)
+        self._encoding = encoding
         self.files: dict[str, SourceFile] = {}
         self.warnings: list[str] = []
         self.given = bool(source or manifest_folder)
@@ -69,7 +74,7 @@ class Sources(ExitStack):
             if file := self.files.pop(f"{folder}manifest.csv", None):
                 self._within = folder
                 self.warnings.append(f"{file.path} was found among the files, and is used as the manifest.")
-                return read_manifest(file.read(), file.path)
+                return read_manifest(file.read(), file.path, encoding=self._encoding)
         return None
 
     def find(self, written: str) -> SourceFile | None:
@@ -138,7 +143,7 @@ class Sources(ExitStack):
         archive = self.enter_context(open_zip(location, name))
         for member in archive.infolist():
             if not member.filename.endswith(("/", "\\")):
-                self._add(_member_name(member), partial(archive.open, member))
+                self._add(_member_name(member, self._encoding), partial(archive.open, member))
 
     def _add(self, name: str, opener: Callable[[], IO[bytes]]) -> None:
         path = tidy_path(name)
@@ -153,13 +158,14 @@ class Sources(ExitStack):
         self.files[path] = SourceFile(path, opener)
 
 
-def read_manifest(source: Path | bytes, name: str = "") -> Table:
+def read_manifest(source: Path | bytes, name: str = "", *, encoding: str = "") -> Table:
     return read_table(
         source,
         name=name,
         one_of=["image", "file"],
         whole=["image", "round", "pair", "seed"],
         labels=["round", "model", "condition"],
+        encoding=encoding,
     )
 
 
@@ -181,9 +187,9 @@ def _is_junk(name: str) -> bool:
     return name.startswith(".") or name.lower() in JUNK
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
+def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:
     """macOS writes UTF-8 names without saying so, and Python then reads them as code page 437."""
     if not member.flag_bits & ZIP_NAMES_ARE_UTF8:
         with suppress(UnicodeError):
-            return member.filename.encode("cp437").decode()
+            return member.filename.encode("cp437").decode(encoding or "utf-8")
     return member.filename

@@ -18,9 +18,9 @@ GUESSED_ENCODING = "cp1252"
 csv.field_size_limit(limits.CELL_CHARACTERS)
 
 
-def text_grids(content: bytes, name: str) -> tuple[list[Grid], list[str]]:
+def text_grids(content: bytes, name: str, encoding: str = "") -> tuple[list[Grid], list[str]]:
     """A grid for each delimiter, and warnings."""
-    encoding = _encoding(content, name)
+    encoding = encoding or _encoding(content, name)
     limits.check_size(name, rows=content.count(b"\n") - 1)
     guessed = f"{name} is not UTF-8, so it was read as Windows-1252. Check that accented letters look right."
     grids = [Grid("", partial(_records, name, content, encoding, delimiter)) for delimiter in DELIMITERS]

@@ -10,10 +10,12 @@ from studies.errors import InputError
 from studies.tables import cells as spelling
 from studies.tables import data_files, limits, zips
 from studies.tables.delimited import text_grids
+from studies.tables.encodings import check_encoding
 from studies.tables.headers import Header, Wanted, find_header, why_no_header
 from studies.tables.table import Grid, Row, Table
 from studies.text import listed, quoted
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".sav", ".zsav")
 DICTIONARY_SHEET = "Data dictionary"
 CONTINUED_SHEET = "{} (continued {})"
 _CONTINUED = re.compile(r".* \(continued \d+\)")
@@ -30,6 +32,7 @@ def read_table(
     one_of: Collection[str] = (),
     whole: Collection[str] = (),
     labels: Collection[str] = (),
+    encoding: str = "",
 ) -> Table:
     """Read the table whose header has all the `required` columns and, if any are given, `one_of` those.
 
@@ -37,7 +40,7 @@ def read_table(
     or spacing all take their commonest spelling.
     """
     name = _name(source, name)
-    first, *others = _read(source, name, Wanted(required, one_of), whole)
+    first, *others = _read(source, name, Wanted(required, one_of), whole, encoding)
     if others:
         sheets = listed(quoted(table.sheet) for table in [first, *others])
         cause = "Keep one of them, or use the mapping step (“Import from other tools”), which reads several."
@@ -45,21 +48,35 @@ def read_table(
     return _with_one_spelling(first, [key for key in labels if key in first.headings])
 
 
-def read_sheets(source: Path | bytes, *, name: str = "") -> list[Table]:
+def read_sheets(
+    source: Path | bytes, *, name: str = "", encoding: str = "", skip_sheets: Collection[str] = ()
+) -> list[Table]:
     """Every table in a file, whatever its columns are called."""
-    return _read(source, _name(source, name), Wanted(), ())
+    return _read(source, _name(source, name), Wanted(), (), encoding, skip_sheets)
 
 
 def _name(source: Path | bytes, name: str) -> str:
     return name or (source.name if isinstance(source, Path) else "table")
 
 
-def _read(source: Path | bytes, name: str, wanted: Wanted, whole: Collection[str]) -> list[Table]:
-    sheets, warnings = _sheets(limits.load(source, name), name)
+def _read(
+    source: Path | bytes,
+    name: str,
+    wanted: Wanted,
+    whole: Collection[str],
+    encoding: str,
+    skip_sheets: Collection[str] = (),
+) -> list[Table]:
+    check_encoding(encoding)
+    sheets, warnings = _sheets(limits.load(source, name), name, encoding)
+    skipped = set(map(spelling.word_key, skip_sheets))
     tables: list[Table] = []
     for grids in sheets:
         sheet = grids[0].sheet
         if sheet == DICTIONARY_SHEET:
+            continue
+        if sheet and spelling.word_key(sheet) in skipped:
+            tables.append(Table(f"{name}, sheet {quoted(sheet)}", {}, list, sheet=sheet, skipped=True))
             continue
         if (header := find_header(grids, wanted)) is None:
             if sheet and any(any(cells) for _, cells in grids[0].records()):
@@ -77,7 +94,7 @@ def _read(source: Path | bytes, name: str, wanted: Wanted, whole: Collection[str
     return tables
 
 
-def _sheets(content: bytes, name: str) -> tuple[list[list[Grid]], list[str]]:
+def _sheets(content: bytes, name: str, encoding: str) -> tuple[list[list[Grid]], list[str]]:
     """For each sheet, the ways in which it might be cut into cells; and warnings."""
     if content.startswith(zips.SIGNATURE):
         from studies.tables.workbooks import workbook_grids
@@ -90,7 +107,7 @@ def _sheets(content: bytes, name: str) -> tuple[list[list[Grid]], list[str]]:
         return [[data_files.parquet_grid(content, name)]], []
     if content.startswith((b"$FL2", b"$FL3")):
         return [[data_files.spss_grid(content, name)]], []
-    grids, warnings = text_grids(content, name)
+    grids, warnings = text_grids(content, name, encoding)
     return [grids], warnings
 
 

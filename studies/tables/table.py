@@ -44,6 +44,8 @@ class Table:
     warnings: list[str] = field(default_factory=list)
     header_row: int = 1
     sheet: str = ""
+    labels: dict[str, str] = field(default_factory=dict)  # by column: a survey's question, where the heading is "Q1"
+    skipped: bool = False  # a sheet that the user left out: it has a name, but no columns or rows
 
     @classmethod
     def of(cls, name: str, headings: Sequence[str], rows: Callable[[], Iterable[Row]]) -> Self:

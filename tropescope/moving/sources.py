@@ -1,6 +1,7 @@
 """Tells what kind of file a user brought, and reads it as tables."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from coding.models import Code
@@ -12,7 +13,9 @@ from tropescope.moving.incoming import Incoming
 _JSON_LIST = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[{\]]")
 
 
-def read_source(name: str, path: Path, codes: list[Code]) -> list[Incoming]:
+def read_source(
+    name: str, path: Path, codes: list[Code], *, encoding: str = "", skip_sheets: Collection[str] = ()
+) -> list[Incoming]:
     """`codes` are the study's."""
     suffix = Path(name).suffix.lower()
     if suffix == ".qdpx":
@@ -29,5 +32,5 @@ def read_source(name: str, path: Path, codes: list[Code]) -> list[Incoming]:
         return [label_studio.read_json(name, content, codes)]
     return [
         label_studio.read_csv(table, codes) if label_studio.wrote(table) else Incoming(name, table)
-        for table in read_sheets(content, name=name)
+        for table in read_sheets(content, name=name, encoding=encoding, skip_sheets=skip_sheets)
     ]

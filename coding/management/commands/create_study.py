@@ -17,9 +17,11 @@ class Command(commands.Command):
         parser.add_argument("--title", default="")
         parser.add_argument("--template", action="append", choices=TEMPLATES, help="may be given twice")
         parser.add_argument("--codebook", type=Path, metavar="FILE", help="a table of codes, or a REFI-QDA .qdc")
+        parser.add_argument("--encoding", default="", metavar="NAME", help="of the codebook’s text, such as cp932")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        codebook = read_codebook(Path(options["codebook"])) if options["codebook"] else None
+        path = options["codebook"]
+        codebook = read_codebook(Path(path), encoding=options["encoding"]) if path else None
         templates = options["template"] or []
         study = create_study(options["study"], None, title=options["title"], templates=templates, codebook=codebook)
         for warning in codebook.warnings if codebook else []:
