@@ -178,3 +178,29 @@ class Image(Staged):
 
     def __str__(self) -> str:
         return self.name
+
+
+class DesignChange(Staged):
+    """Labels of images that were changed after coding began, which the report discloses. It keeps no old value."""
+
+    class What(models.TextChoices):
+        ROUND = "round"
+        MODEL = "model"
+        PROMPT = "prompt"
+        CONDITION = "condition"
+        PAIR = "pair"
+        CONTROL = "control"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="design_changes")
+    what = models.CharField(max_length=10, choices=What)
+    made_at = models.DateTimeField(auto_now_add=True)
+
+
+class ChangedImage(models.Model):
+    """An image that a change of design touched. A count alone would stay behind when the image is deleted."""
+
+    change = models.ForeignKey(DesignChange, models.CASCADE, related_name="images", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["change", "image"], name="a_change_lists_an_image_once")]

@@ -17,6 +17,7 @@ import generation.models as generation
 import metrics.measures.models as measures
 import metrics.models as metrics
 from exports.tables import Disclosure
+from generation.design_changes import standing_changes
 from studies.models import AuditEvent, BulkWrite, Member, Study
 
 Record = dict[str, Any]
@@ -34,6 +35,7 @@ class Kind:
     # For each of "names", "groups" and "notes", the fields that are written only if that was asked for.
     withheld: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     redact: Callable[[Record, Disclosure], Record | None] = lambda record, disclosure: record
+    optional: bool = False  # Archives from before this kind existed lack its file.
 
     @property
     def path(self) -> str:
@@ -93,6 +95,8 @@ KINDS = [
     Kind("run_prompts", generation.Run.prompts.through, f"run__{_RUN}"),
     Kind("requests", generation.Item, f"run__{_RUN}", never=("claim", "ticket")),
     Kind("images", generation.Image, "study", withheld={"names": ("excluded_by",)}),
+    Kind("design_changes", generation.DesignChange, "study", Q(pk__in=standing_changes()), optional=True),
+    Kind("changed_images", generation.ChangedImage, "change__study", Q(change__in=standing_changes()), optional=True),
     Kind("codebook_versions", coding.CodebookVersion, "study", withheld={"names": ("published_by",)}),
     Kind("codes", coding.Code, "version__study"),
     Kind("examples", coding.Example, "code__version__study"),

@@ -113,6 +113,8 @@ def _store_pictures(archive: Archive, dry_run: bool, progress: Progress) -> tupl
 
 
 def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progress) -> int:
+    if kind.optional and kind.path not in archive.checksums:
+        return 0
     inward = [field for field in kind.fields.values() if field.related_model is kind.model]
     pointers, count = [], 0
     for chunk in bulk.paced(bulk.chunks(archive.records(kind.path))):

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from django.utils import timezone
 
-from exports.report.method import analysis, coding, generation, materials
+from exports.report.method import analysis, coding, design_changes, generation, materials
 from exports.report.references import references
 from exports.report.summary import first_leads, generation_summary, outcome_summary
 from metrics.analysis.comparisons import KINDS
@@ -86,6 +86,7 @@ def _read(study: Study) -> tuple[Choices, list[Block], list[Block]]:
             *section("Prompts", [*materials.prompts(prompts), *materials.rewordings(records)]),
             *section("Codebook", materials.codebook(records)),
             *section("Coding", [*coding.coders(everything), *coding.blinding(everything)]),
+            *section("Changes after coding began", design_changes.disclosure(study)),
             *section("Adjudication and exclusions", coding.adjudication_and_exclusions(everything)),
             *section("Analysis plan", analysis.plans(records)),
             *section("Statistics", analysis.statistics(choices.dataset())),

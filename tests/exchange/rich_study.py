@@ -20,7 +20,7 @@ from coding.models import (
 )
 from coding.versions import current_version
 from generation import files
-from generation.models import Item, Round, RoundModel, Run
+from generation.models import ChangedImage, Item, Round, RoundModel, Run
 from metrics.measures import models as measures
 from metrics.models import AnalysisPlan, Snapshot
 from tests.factories import make_image, make_member, make_rating, make_study, picture, redefine
@@ -80,6 +80,7 @@ def rich_study(**plan):
     _discuss(study, pi, coders[0], images)
     _generate(study, images[0])
     _measure(study, images[0])
+    ChangedImage.objects.create(change=study.design_changes.create(what="model"), image=images[0])
     AnalysisPlan.objects.create(
         study=study, number=1, codebook_version=1, ratings_before=0, author=pi, **{"outcome": "autism"} | plan
     )
