@@ -153,7 +153,8 @@ class _Ratings(NamedTuple):
 def _read_ratings(study: Study) -> _Ratings:
     """Every revision in every batch."""
     versions = published_versions(study)
-    by_version = Rating.objects.filter(version__in=list(versions)).values("version")
+    with_codes = [pk for pk, version in versions.items() if version.all_codes]
+    by_version = Rating.objects.filter(version__in=with_codes).values("version")
     texts = {"owners": Joined("assignment", separated=False), "packed": Joined("answers", separated=False)}
     groups: list[Any] = list(by_version.annotate(size=Count("*"), revisions=Joined("revision"), **texts))
     total, start = sum(group["size"] for group in groups), 0

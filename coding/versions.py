@@ -20,7 +20,9 @@ def version_to_ask(study: Study) -> CodebookVersion:
 
 @prepared
 def _newest_published(study_id: int) -> QuerySet[CodebookVersion]:
-    return CodebookVersion.objects.filter(study=study_id, published_at__isnull=False).order_by("-number")[:1]
+    # A staged version has the number 0, so it is never the newest.
+    versions = CodebookVersion.including_staged.filter(study=study_id, published_at__isnull=False)
+    return versions.order_by("-number")[:1]
 
 
 @lru_cache(maxsize=64)

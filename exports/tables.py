@@ -209,7 +209,7 @@ def _decisions(study: Study, disclosure: Disclosure) -> Contents:
     rows: Iterator[list[object]] = (
         [
             *(one.image.name, one.code_key, one.meaning, one.value, one.reason),
-            *(disclosure.name_of(one.author), _time(one.created_at), _yes_no(one.superseded)),
+            *(disclosure.name_of(one.author) if one.author else "", _time(one.created_at), _yes_no(one.superseded)),
         ]
         for one in decisions.iterator()
     )

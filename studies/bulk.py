@@ -77,10 +77,29 @@ class Writer:
     @contextmanager
     def publishing(self, actor: audit.Actor, **details: Any) -> Iterator[None]:
         """Show every inserted row and log the write, in one transaction with the body of the `with`."""
+        with self.showing():
+            yield
+            audit.record(self.record.study, actor, self.record.action, **details)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        """As `publishing`, for a caller that logs the write itself."""
         with transaction.atomic():
             self._beat(published=True)
             yield
-            audit.record(self.record.study, actor, self.record.action, **details)
+
+    @contextmanager
+    def removing(self) -> Iterator[None]:
+        """A transaction in which the body hides rows by pointing them to this write. They are deleted when it ends."""
+        with transaction.atomic():
+            self._beat()
+            yield
+
+    def take_back(self, published: BulkWrite) -> None:
+        """Inside `removing`: hide all the rows of an earlier write at once, by giving it this write's turn."""
+        BulkWrite.objects.filter(pk=self.record.pk).delete()
+        BulkWrite.objects.filter(pk=published.pk).update(published=False, heartbeat_at=timezone.now())
+        self.record = published
 
     def _beat(self, published: bool = False) -> None:
         mine = BulkWrite.objects.filter(pk=self.record.pk, abandoned=False)
@@ -90,15 +109,19 @@ class Writer:
 
 
 @contextmanager
-def bulk_write(study: Study, action: str) -> Iterator[Writer]:
-    """Leaving the block without publishing, by an error or by choice, removes all that was inserted."""
-    record = _take_turn(study, action)
+def bulk_write(study: Study, action: str, *, patience: timedelta = timedelta(0)) -> Iterator[Writer]:
+    """Leaving the block without publishing, by an error or by choice, removes all that was inserted.
+
+    `patience` is how much longer than usual to wait for the study's turn. Call this outside any transaction.
+    """
+    record = _take_turn(study, action, patience)
+    write = Writer(record)
     try:
-        yield Writer(record)
+        yield write
     except IntegrityError as error:
         raise UserError("Someone changed the study at the same moment. Nothing was saved; try again.") from error
     finally:
-        _discard(BulkWrite.objects.filter(pk=record.pk))
+        _discard(BulkWrite.objects.filter(pk__in=[record.pk, write.record.pk]))
 
 
 def sweep_abandoned() -> None:
@@ -106,15 +129,17 @@ def sweep_abandoned() -> None:
     _discard(BulkWrite.objects.filter(heartbeat_at__lt=timezone.now() - ABANDONED_AFTER))
 
 
-def _take_turn(study: Study, action: str) -> BulkWrite:
+def _take_turn(study: Study, action: str, patience: timedelta) -> BulkWrite:
     """Wait long enough for a killed write to count as abandoned, so that running an import again just works."""
-    give_up_at = timezone.now() + ABANDONED_AFTER + timedelta(seconds=2)
+    give_up_at = timezone.now() + ABANDONED_AFTER + timedelta(seconds=2) + patience
     while timezone.now() < give_up_at:
         sweep_abandoned()
         try:
             with transaction.atomic():
                 return BulkWrite.objects.create(study=study, action=action)
         except IntegrityError:
+            if connection.in_atomic_block:  # waiting would hold the lock that the other write needs to finish
+                break
             time.sleep(0.5)
     raise UserError("Another import or assignment is running in this study. Try again when it has finished.")
 

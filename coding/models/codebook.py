@@ -3,12 +3,12 @@ from functools import cached_property
 from django.db import models
 
 from generation.models import ImageFile
-from studies.models import Member, Study
+from studies.models import Member, Staged, Study
 
 YES, NO, UNSURE = "yes", "no", "unsure"
 
 
-class CodebookVersion(models.Model):
+class CodebookVersion(Staged):
     """Edits go into a draft, which coders never see. A published version that any assignment used never changes."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="codebook_versions")

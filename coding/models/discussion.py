@@ -5,7 +5,7 @@ from django.db import models
 from coding.models.codebook import CodebookVersion
 from coding.models.work import Batch
 from generation.models import Image
-from studies.models import Member
+from studies.models import Member, Staged
 
 
 class Exposure(models.Model):
@@ -20,7 +20,7 @@ class Exposure(models.Model):
         constraints = [models.UniqueConstraint(fields=["member", "image"], name="only_the_first_exposure_is_kept")]
 
 
-class Decision(models.Model):
+class Decision(Staged):
     """An adjudicated answer. Deciding again supersedes it, and both stay on record."""
 
     image = models.ForeignKey(Image, models.CASCADE, related_name="decisions")
@@ -28,7 +28,7 @@ class Decision(models.Model):
     meaning = models.PositiveSmallIntegerField()
     value = models.CharField(max_length=100, blank=True, help_text="Empty for “we still disagree”.")
     reason = models.TextField()
-    author = models.ForeignKey(Member, models.RESTRICT, related_name="+")
+    author = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="+", help_text="Empty if imported.")
     superseded = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from coding.models.codebook import CodebookVersion
 from generation.models import Image, Round
-from studies.models import Member, Staged, Study
+from studies.models import BulkWrite, Member, Staged, Study
 
 
 class Batch(Staged):
@@ -106,6 +106,9 @@ class Rating(models.Model):
     answers = models.TextField(help_text="One character per code of the version; see coding.codec.")
     note = models.TextField(blank=True)
     imported = models.BooleanField(default=False)
+    bulk_write = models.ForeignKey(
+        BulkWrite, models.DO_NOTHING, null=True, blank=True, related_name="+", help_text="The import that added it."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -21,6 +21,12 @@ from generation.design_changes import standing_changes
 from studies.models import AuditEvent, BulkWrite, Member, Study
 
 Record = dict[str, Any]
+# Rows that are not staged themselves, and the way to the row that hides them while an import is running.
+_HIDDEN_WITH: dict[type[models.Model], str] = {
+    coding.Rating: "assignment",
+    coding.Code: "version",
+    coding.Example: "code__version",
+}
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,8 @@ class Kind:
 
     def rows(self, study: Study) -> QuerySet[Any]:
         rows = self.model._default_manager.filter(self.only, **{self.to_study: study.pk})
-        if self.model is coding.Rating:
-            rows = rows.exclude(assignment__bulk_write__in=BulkWrite.objects.filter(published=False))
+        if owner := _HIDDEN_WITH.get(self.model):
+            rows = rows.exclude(**{f"{owner}__bulk_write__in": BulkWrite.objects.filter(published=False)})
         return rows.order_by("pseudonym" if self.model is Member else "pk")
 
 
@@ -126,6 +132,8 @@ KINDS = [
 FILES_PATH = "records/files.jsonl"
 LEFT_OUT = {
     "studies.BulkWrite": "an import in progress",
+    "studies.Import": "the list of imports, whose file names can name people; a restored study starts a new one",
+    "studies.JournalPage": "what an import changed, kept only to undo it",
     "jobs.Job": "work in progress, and files that are kept for a day",
     "jobs.Shift": "a worker's hold on a job",
     "measures.Claim": "a worker's hold on part of a job",

@@ -1,6 +1,18 @@
 from studies.models.accounts import ApiToken, Invitation, User
 from studies.models.audit import AuditEvent
 from studies.models.bulk import BulkWrite, Staged
+from studies.models.imports import Import, JournalPage
 from studies.models.study import Member, Study
 
-__all__ = ["ApiToken", "AuditEvent", "BulkWrite", "Invitation", "Member", "Staged", "Study", "User"]
+__all__ = [
+    "ApiToken",
+    "AuditEvent",
+    "BulkWrite",
+    "Import",
+    "Invitation",
+    "JournalPage",
+    "Member",
+    "Staged",
+    "Study",
+    "User",
+]
