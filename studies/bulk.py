@@ -126,13 +126,18 @@ def bulk_write(study: Study, action: str, *, patience: timedelta = timedelta(0))
 
 def sweep_abandoned() -> None:
     """Remove what killed imports left behind."""
-    _discard(BulkWrite.objects.filter(heartbeat_at__lt=timezone.now() - ABANDONED_AFTER))
+    now = timezone.now()
+    # A beat from a clock that was ahead counts from now. If its write is alive, it soon beats again.
+    ahead = BulkWrite.objects.filter(published=False, heartbeat_at__gt=now + timedelta(minutes=1))
+    if ahead.exists():
+        ahead.update(heartbeat_at=now)
+    _discard(BulkWrite.objects.filter(heartbeat_at__lt=now - ABANDONED_AFTER))
 
 
 def _take_turn(study: Study, action: str, patience: timedelta) -> BulkWrite:
     """Wait long enough for a killed write to count as abandoned, so that running an import again just works."""
-    give_up_at = timezone.now() + ABANDONED_AFTER + timedelta(seconds=2) + patience
-    while timezone.now() < give_up_at:
+    give_up_at = time.monotonic() + (ABANDONED_AFTER + timedelta(seconds=2) + patience).total_seconds()
+    while time.monotonic() < give_up_at:
         sweep_abandoned()
         try:
             with transaction.atomic():

@@ -88,7 +88,8 @@ def replacing(output: Path) -> Iterator[Path]:
 
 
 def find_study(slug: str) -> Study:
-    if study := Study.objects.filter(slug=slug).first():
+    whole = Study.objects.exclude(slug__startswith="~")  # "~" marks one that is being restored or deleted
+    if study := whole.filter(slug=slug).first():
         return study
-    known = listed(Study.objects.order_by("slug").values_list("slug", flat=True))
+    known = listed(whole.order_by("slug").values_list("slug", flat=True))
     raise UserError(f"There is no study {quoted(slug)}. " + (f"Studies: {known}." if known else "Run create_study."))

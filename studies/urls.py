@@ -15,5 +15,6 @@ urlpatterns = [
 # Under /studies/<slug>/
 study_urlpatterns = [
     path("settings/", study.study_settings, name="settings"),
+    path("settings/hide/", study.hide_study, name="hide_study"),
     path("settings/log/", study.audit_log, name="audit_log"),
 ]

@@ -6,11 +6,12 @@ import coding.urls
 import metrics.urls
 import studies.urls
 import tropescope.api.urls
-from tropescope.views import help, home, overview
+from tropescope.views import delete_study, help, home, overview
 
 in_study: list[Any] = [
     path("", overview.overview, name="study"),
     *studies.urls.study_urlpatterns,
+    path("settings/delete/", delete_study.delete_study, name="delete_study"),
     path("", include("generation.urls")),
     path("", include("coding.urls")),
     path("", include("metrics.urls")),

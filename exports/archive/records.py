@@ -84,7 +84,7 @@ _RUN = "round_model__round__study"
 
 # Each follows those that it points to.
 KINDS = [
-    Kind("study", Study, "pk", withheld={"names": ("contact",)}),
+    Kind("study", Study, "pk", never=("hidden",), withheld={"names": ("contact",)}),
     Kind(
         "members",
         Member,
@@ -132,6 +132,7 @@ KINDS = [
 FILES_PATH = "records/files.jsonl"
 LEFT_OUT = {
     "studies.BulkWrite": "an import in progress",
+    "studies.Deletion": "a study that is being deleted",
     "studies.Import": "the list of imports, whose file names can name people; a restored study starts a new one",
     "studies.JournalPage": "what an import changed, kept only to undo it",
     "jobs.Job": "work in progress, and files that are kept for a day",

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.models import Max
@@ -18,10 +18,12 @@ from django.utils import timezone
 from coding.assigning import queues
 from coding.models import Workload
 from coding.new_study import check_slug
+from coding.study_deletion import finish_deletions, put_out_of_reach
 from exports.archive.reading import Archive, open_archive
 from exports.archive.rebuilding import Rebuilder, checked_value
 from exports.archive.records import FILES_PATH, KINDS, Kind, Record
-from generation import files
+from generation import files, unused_files
+from generation.models import ImageFile
 from studies import audit, bulk
 from studies.errors import UserError
 from studies.members import add_member
@@ -33,6 +35,14 @@ UNFINISHED = "~restoring-"
 ABANDONED_AFTER = timedelta(days=1)
 COUNTED = {"members": "Members", "prompts": "Prompts", "images": "Images", "ratings": "Ratings, with revisions"}
 _POINTED_TO = {field.related_model for kind in KINDS for field in kind.fields.values()}
+
+
+class _Picture(NamedTuple):
+    file: ImageFile
+    path: str  # in the archive
+
+
+Pictures = dict[str, _Picture]  # by hash
 
 
 def restore_study(
@@ -53,12 +63,14 @@ def restore_study(
         study = Study.objects.create(slug=UNFINISHED + secrets.token_hex(8), title="Being restored")
         try:
             facts = _study_facts(archive)
-            pictures, absent = _store_pictures(archive, dry_run, progress)
-            rebuilder = Rebuilder(study, set() if dry_run else pictures)
-            counts = {kind.name: _insert(archive, kind, rebuilder, progress) for kind in KINDS[1:]}
+            pictures, absent = _inspect_pictures(archive, progress)
+            kept = {} if dry_run else pictures
+            rebuilder = Rebuilder(study, set(kept))
+            counts = {kind.name: _insert(archive, kind, rebuilder, kept, progress) for kind in KINDS[1:]}
             if not study.codebook_versions.exclude(published_at=None).exists():
                 raise archive.fault("it has no published codebook.")
             if not dry_run:
+                _store_pictures(archive, pictures, progress)
                 _publish(study, creator, facts | {"slug": slug}, archive.about)
         finally:
             _discard_unfinished(pk=study.pk)
@@ -70,12 +82,9 @@ def restore_study(
 
 
 def _discard_unfinished(**which: object) -> None:
-    """By short transactions too."""
     for study in Study.objects.filter(slug__startswith=UNFINISHED, **which):
-        for kind in reversed(KINDS[1:]):
-            for keys in bulk.paced(bulk.chunks(list(kind.rows(study).reverse().values_list("pk", flat=True)))):
-                kind.model._base_manager.filter(pk__in=keys).delete()
-        study.delete()
+        put_out_of_reach(study)
+        finish_deletions(wait=False)
 
 
 @contextmanager
@@ -97,22 +106,31 @@ def _study_facts(archive: Archive) -> Record:
     raise archive.fault(f"{kind.path} is empty.")
 
 
-def _store_pictures(archive: Archive, dry_run: bool, progress: Progress) -> tuple[set[str], int]:
+def _inspect_pictures(archive: Archive, progress: Progress) -> tuple[Pictures, int]:
     """Those that it holds, and how many it does not. A hash alone never reaches another study's picture."""
-    records, stored = list(archive.records(FILES_PATH)), set()
+    records, pictures = list(archive.records(FILES_PATH)), {}
     for done, (place, record) in enumerate(records):
         progress(len(records) + done, 2 * len(records))
         if record.get("path"):
             content = archive.read(str(record["path"]), files.MAX_BYTES)
             with _at(archive, place):
-                file = files.inspect(content) if dry_run else files.store(content)
+                file = files.inspect(content)
                 if file.sha256 != record.get("sha256"):
                     raise UserError("the image file is not the one that it names.")
-            stored.add(file.sha256)
-    return stored, len(records) - len(stored)
+            pictures[file.sha256] = _Picture(file, str(record["path"]))
+    return pictures, len(records) - len(pictures)
 
 
-def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progress) -> int:
+def _store_pictures(archive: Archive, pictures: Pictures, progress: Progress) -> None:
+    """Only once the study's rows point to them, so that deleting another study cannot take one away."""
+    for chunk in bulk.chunks(pictures, 500):
+        for sha256 in ImageFile.objects.filter(pk__in=chunk).values_list("pk", flat=True):
+            progress(0, 0)
+            picture = pictures[sha256]
+            files.store_content(picture.file, archive.read(picture.path, files.MAX_BYTES))
+
+
+def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, pictures: Pictures, progress: Progress) -> int:
     if kind.optional and kind.path not in archive.checksums:
         return 0
     inward = [field for field in kind.fields.values() if field.related_model is kind.model]
@@ -125,7 +143,7 @@ def _insert(archive: Archive, kind: Kind, rebuilder: Rebuilder, progress: Progre
                 if row := rebuilder.row(kind, record):
                     built.append((place, record, row))
         with _at(archive, kind.path):
-            _save(kind, [row for _, _, row in built])
+            _save(kind, [row for _, _, row in built], pictures)
         if kind.model in _POINTED_TO:
             rebuilder.new_ids[kind.model] |= {_id(record): row.pk for _, record, row in built}
         pointers += [
@@ -146,8 +164,11 @@ def _id(record: Record) -> object:
 
 
 @transaction.atomic
-def _save(kind: Kind, rows: Sequence[models.Model]) -> None:
+def _save(kind: Kind, rows: Sequence[models.Model], pictures: Pictures) -> None:
     """Django stamps new rows with the present time, so the archive's times are written back afterwards."""
+    to_files = [field.attname for field in kind.fields.values() if field.related_model is ImageFile]
+    used = {getattr(row, name) for row in rows for name in to_files} - {None}
+    unused_files.hold(pictures[sha256].file for sha256 in used)
     stamped = [field for field in kind.fields.values() if getattr(field, "auto_now_add", False)]
     times = {field: [getattr(row, field.attname) for row in rows] for field in stamped}
     kind.model._base_manager.bulk_create(rows)

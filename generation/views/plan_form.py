@@ -104,6 +104,11 @@ class PlanForm(forms.Form):
     def chosen_presets(self) -> list[Preset]:
         return [preset for name, preset in self.catalogue.allowed.items() if name in self.cleaned_data["models"]]
 
+    def typed_details(self) -> list[tuple[str, str]]:
+        """The names and prices from the review, which both steps carry along, for models that are not ticked too."""
+        names = [f"model-{preset}-{part}" for preset in self.catalogue.allowed for part in ("name", "price")]
+        return [(name, self.data[name]) for name in names if name in self.data]
+
     def protocol(self, models: list[ModelChoice]) -> Protocol:
         given = self.cleaned_data
         return Protocol(self.chosen_prompts(), models, given["images_per_prompt"], given["seed"], given["request_cap"])

@@ -54,7 +54,9 @@ def _plan(request: HttpRequest, member: Member, earlier: Round | None, *, extend
             return redirect("generation:round", member.study.slug, round.pk)
 
     costs = [protocol.cost_of(model) for model in protocol.models]
+    shown = {field.html_name for one in details for field in one}
     review = {
+        "unticked_details": [(name, value) for name, value in form.typed_details() if name not in shown],
         "protocol": protocol,
         "rows": list(zip(details, costs, strict=True)),
         "cost": sum(cost for cost in costs if cost is not None),

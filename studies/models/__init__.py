@@ -1,6 +1,7 @@
 from studies.models.accounts import ApiToken, Invitation, User
 from studies.models.audit import AuditEvent
 from studies.models.bulk import BulkWrite, Staged
+from studies.models.deletion import Deletion
 from studies.models.imports import Import, JournalPage
 from studies.models.study import Member, Study
 
@@ -8,6 +9,7 @@ __all__ = [
     "ApiToken",
     "AuditEvent",
     "BulkWrite",
+    "Deletion",
     "Import",
     "Invitation",
     "JournalPage",

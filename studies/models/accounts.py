@@ -27,6 +27,7 @@ class User(AbstractBaseUser):
     username = models.CharField(max_length=100, unique=True, validators=[UnicodeUsernameValidator()])
     is_active = models.BooleanField(default=True)
     is_operator = models.BooleanField(default=False, help_text="Runs this installation.")
+    led_a_deleted_study = models.BooleanField(default=False, help_text="So they may still create one.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     palette = models.CharField(max_length=20, choices=Palette, default=Palette.LIGHT)
@@ -43,7 +44,9 @@ class User(AbstractBaseUser):
 
     @property
     def may_create_studies(self) -> bool:
-        return self.is_operator or self.memberships.filter(role="pi", left_at=None).exists()
+        if self.is_operator or self.led_a_deleted_study:
+            return True
+        return self.memberships.filter(role="pi", left_at=None).exists()
 
 
 class Invitation(models.Model):

@@ -19,6 +19,7 @@ class Study(models.Model):
     contact = models.CharField(max_length=200, blank=True)
     seconds_per_image = models.PositiveSmallIntegerField(default=30)
     image_size = models.PositiveSmallIntegerField(default=1024, help_text="The longest edge that coders get.")
+    hidden = models.BooleanField(default=False, help_text="Left out of the list on its members' home pages.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

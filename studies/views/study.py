@@ -4,10 +4,13 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from studies import audit
 from studies.access import pi_view
+from studies.hiding import set_hidden
 from studies.models import Member, Study
+from studies.text import quoted
 
 
 class SettingsForm(forms.ModelForm):
@@ -46,6 +49,16 @@ def study_settings(request: HttpRequest, member: Member) -> HttpResponse:
         messages.success(request, "The settings are saved.")
         return redirect("study", member.study.slug)
     return render(request, "studies/settings.html", {"form": form})
+
+
+@pi_view
+@require_POST
+def hide_study(request: HttpRequest, member: Member) -> HttpResponse:
+    hidden = "show" not in request.POST
+    set_hidden(member.study, member, hidden)
+    where = "under “Hidden studies”" if hidden else "back in the list of studies"
+    messages.success(request, f"{quoted(member.study.title)} is {where}.")
+    return redirect("home")
 
 
 @pi_view

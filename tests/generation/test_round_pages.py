@@ -220,3 +220,15 @@ def test_with_no_model_ready_the_page_shows_how_to_set_one_up_and_no_form(
         "bin/start --with models",
         "OPENAI_API_KEY=YOUR_KEY bin/start --with hosted",
     ]
+
+
+def test_a_typed_name_and_price_outlive_a_change_of_plan(client, study):
+    def hidden_fields(page):
+        return dict(re.findall(r'type="hidden" name="(model-[^"]+)" value="([^"]*)"', page.text))
+
+    typed = {"model-stability-core-name": "Stability", "model-stability-core-price": "0.07"}
+    plan = client.post(NEW, PLAN | typed | {"back": ""})
+    without_it = client.post(NEW, PLAN | hidden_fields(plan) | {"models": ["stability-ultra"]})
+    plan = client.post(NEW, PLAN | hidden_fields(without_it) | {"back": ""})
+    [model] = client.post(NEW, PLAN | hidden_fields(plan) | {"images_per_prompt": 1}).context["protocol"].models
+    assert (model.name, model.price) == ("Stability", Decimal("0.07"))

@@ -59,3 +59,12 @@ def test_a_second_write_is_refused_while_the_first_is_alive(study, monkeypatch):
     monkeypatch.setattr(bulk, "ABANDONED_AFTER", -bulk.ABANDONED_AFTER / 20)
     with pytest.raises(UserError, match="Another import"), bulk.bulk_write(study, "test"):
         pass
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_write_killed_with_the_clock_an_hour_ahead_does_not_block_the_next(study, monkeypatch):
+    killed_write(study)
+    BulkWrite.objects.update(heartbeat_at=timezone.now() + 120 * bulk.ABANDONED_AFTER)
+    monkeypatch.setattr(bulk, "ABANDONED_AFTER", bulk.ABANDONED_AFTER / 100)
+    with bulk.bulk_write(study, "test"):
+        assert not Image.including_staged.exists()

@@ -50,9 +50,11 @@ def home(request: HttpRequest) -> HttpResponse:
         add_member(study, user, user.username, Member.Role.PI)
         return redirect(study)
     memberships = list(user.memberships.filter(left_at=None).select_related("study").order_by("study__title"))
-    if len(memberships) == 1 and not user.may_create_studies:
-        return redirect(memberships[0].study)
-    return render(request, "home.html", {"memberships": memberships, "unled": _without_a_pi(user)})
+    shown = [membership for membership in memberships if not membership.study.hidden]
+    hidden = [membership.study for membership in memberships if membership.study.hidden]
+    if len(shown) == 1 and not hidden and not user.may_create_studies:
+        return redirect(shown[0].study)
+    return render(request, "home.html", {"memberships": shown, "hidden": hidden, "unled": _without_a_pi(user)})
 
 
 def _new_study(request: HttpRequest) -> HttpResponse:
@@ -79,7 +81,7 @@ new_study = mark(signed_in(_new_study), "any_pi")
 def _without_a_pi(user: User) -> QuerySet[Study]:
     """Studies made by command have no members. The operator can take them on; nobody else learns of them."""
     led = Member.objects.filter(role=Member.Role.PI, left_at=None).exclude(user=None).values("study")
-    whole = Study.objects.exclude(slug__startswith="~")  # "~" marks a restore in progress
+    whole = Study.objects.exclude(slug__startswith="~")  # "~" marks one that is being restored or deleted
     return whole.exclude(pk__in=led) if user.is_operator else whole.none()
 
 

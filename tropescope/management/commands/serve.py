@@ -15,6 +15,7 @@ from studies.errors import UserError
 from studies.jobs.worker import embedded_worker
 from tropescope.demo.study import ensure_demo
 from tropescope.operations.backups import migrate_with_backup
+from tropescope.serving.upkeep import finishing_deletions
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 MAX_UPLOAD_BYTES = 20 * 1024**3
@@ -52,7 +53,7 @@ class Command(commands.Command):
             self.stdout.write(f"\nOpen this link to create the first account. It works once.\n\n    {link}\n")
         self.stdout.flush()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
-        with embedded_worker():
+        with embedded_worker(), finishing_deletions():
             server.run()
 
 
