@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from axes.models import AccessAttempt
 from django.db import transaction
 from django.utils import timezone
 
@@ -10,9 +9,9 @@ from coding.assigning.handing_on import hand_on
 from coding.assigning.handout import Gap, release
 from coding.assigning.queues import locked_workload
 from coding.models import Assignment, Comment, Dissent, Rating
-from studies import audit, members
+from studies import accounts, audit, members
 from studies.jobs.control import forget
-from studies.models import Member
+from studies.models import JoinLink, Member
 
 
 @transaction.atomic
@@ -24,6 +23,8 @@ def update_member(
     member.role, member.groups = role, members.tidy_groups(groups)
     member.takes_assignments, member.may_adjudicate = takes_assignments, may_adjudicate
     member.save(update_fields=["role", "groups", "takes_assignments", "may_adjudicate"])
+    if member.user:
+        accounts.end_outdated_links(member.user)
     if not takes_assignments:
         hand_on(member.study, actor, release(member.assignments.all()))
     rights = {"role": role, "codes": takes_assignments, "adjudicates": may_adjudicate}
@@ -40,6 +41,9 @@ def leave(member: Member, actor: Member, *, erase_identity: bool = False, erase_
         member.save(update_fields=["left_at", "consented_at"])
         hand_on(member.study, actor, release(member.assignments.all()))
         audit.record(member.study, actor, "member.withdrew" if actor == member else "member.removed", subject=member)
+    JoinLink.objects.filter(member=member).delete()
+    if member.user:
+        accounts.end_outdated_links(member.user)
     if erase_ratings or erase_identity:
         _erase_own_words(member)
         for job in member.study.jobs.filter(lane="short").exclude(finished_at=None):
@@ -78,6 +82,5 @@ def _erase_identity(member: Member) -> None:
     member.name = member.pseudonym = members.new_pseudonym(members.names_in_use(member.study))
     member.user, member.groups, member.identity_erased = None, [], True
     member.save(update_fields=["name", "pseudonym", "user", "groups", "identity_erased"])
-    if user and not user.is_operator and not user.memberships.exists():
-        AccessAttempt.objects.filter(username__iexact=user.username).delete()
-        user.delete()
+    if user:
+        accounts.delete_if_unused(user)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from studies import accounts, audit
 from studies.errors import UserError
-from studies.models import Member, Study
+from studies.models import JoinLink, Member, Study, User
 from studies.text import quoted
 
 GROUP_NAME_LIMIT = 50
@@ -41,27 +41,57 @@ def add_member(
     groups: Iterable[str] = (),
     takes_assignments: bool | None = None,
 ) -> Member:
-    """Creates the account if it is new. A member of that name who was imported, or who left, gets the login."""
-    user = accounts.find_user(username) or accounts.create_user(username)
+    """Creates the account if it is new. A member of that name who was imported, or who left, gets the login.
+
+    An account that another study's PI could be holding is refused; `studies.joining` invites it. The command line
+    takes it back instead, and its owner then needs a new password link.
+    """
+    user = accounts.lock(accounts.find_user(username) or accounts.create_user(username))
+    member = prepared_member(study, user, role, groups, takes_assignments)
+    if needs_join_link(study, actor, user):
+        if actor is not None:
+            raise UserError(f"{user.username} must accept an invitation first. Invite them under Team.")
+        accounts.take_back(user)
+    member.user, member.left_at = user, None
+    member.save()
+    JoinLink.objects.filter(member=member).delete()
+    accounts.end_outdated_links(user)
+    audit.record(study, actor, "member.added", subject=member, role=role)
+    return member
+
+
+def needs_join_link(study: Study, actor: audit.Actor, user: User) -> bool:
+    if actor == user or study.members.filter(user=user, left_at=None).exists():
+        return False
+    # Or the first PI to add an account whose studies are all gone could then set its password.
+    is_unclaimed = user.has_usable_password() and not user.is_operator and not user.memberships.exists()
+    return (is_unclaimed and actor is not None) or not accounts.may_enter_at_once(user, study)
+
+
+def prepared_member(
+    study: Study, user: User, role: str, groups: Iterable[str] = (), takes_assignments: bool | None = None
+) -> Member:
+    """The account's place in the study, with these rights. It is neither saved nor given the login."""
     everyone = Member.including_staged.filter(study=study)
     member = everyone.filter(user=user).first() or everyone.filter(name__iexact=user.username).first()
     if member is None:
         member = Member(study=study, name=user.username, pseudonym=new_pseudonym(names_in_use(study)))
     elif member.identity_erased or member.user not in (None, user):
-        raise UserError(f"The name {quoted(username)} belongs to someone else in this study. Choose another.")
+        raise UserError(f"The name {quoted(user.username)} belongs to someone else in this study. Choose another.")
     elif not study.members.filter(pk=member.pk).exists():
-        raise UserError(f"An import that is running adds {quoted(username)}. Try again when it has finished.")
+        raise UserError(f"An import that is running adds {quoted(user.username)}. Try again when it has finished.")
     if role != Member.Role.PI:
         keep_a_pi_besides(member)
     if takes_assignments is not None:
         member.takes_assignments = takes_assignments
     elif member.role != role or member.user is None:
         member.takes_assignments = role == Member.Role.CODER
+    # The right to adjudicate does not come back from an earlier stay, an earlier role or an archive.
+    if member.role != role or member.user is None or member.left_at:
+        member.may_adjudicate = False
     member.may_adjudicate |= role == Member.Role.PI
-    member.user, member.role, member.left_at = user, role, None
+    member.role = role
     member.groups = tidy_groups(groups) or member.groups
-    member.save()
-    audit.record(study, actor, "member.added", subject=member, role=role)
     return member
 
 

@@ -8,6 +8,7 @@ urlpatterns = [
     path("login/", public(LoginView.as_view()), name="login"),
     path("logout/", public(LogoutView.as_view()), name="logout"),
     path("invitation/<slug:secret>/", accounts.invitation, name="invitation"),
+    path("join/<slug:secret>/", accounts.join, name="join"),
     path("password/", accounts.password, name="password"),
     path("preferences/", accounts.preferences, name="preferences"),
 ]

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from coding import team
 from coding.assigning.changes import rebalance
-from studies import accounts, members
+from studies import accounts, joining, members
 from studies.access import account, member_view, pi_view
 from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
@@ -87,7 +87,9 @@ def members_page(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         with errors_on(form), transaction.atomic():
             context = _invite(request, member, form) | {"form": InviteForm()}
-    return render(request, "coding/team.html", context | {"members": member.study.members.select_related("user")})
+    return render(
+        request, "coding/team.html", context | {"members": member.study.members.select_related("user", "join_link")}
+    )
 
 
 @pi_view
@@ -143,6 +145,9 @@ def _invite(request: HttpRequest, pi: Member, form: InviteForm) -> dict[str, Any
     if user and not known and not data["same_person"]:
         form.fields["same_person"].widget = forms.CheckboxInput()
         raise UserError("Someone already has an account with this username. Confirm below, or choose another name.")
+    if user and members.needs_join_link(pi.study, pi, user):
+        person, path = joining.invite_to_join(pi, user, data["role"], data["groups"])
+        return {"invited": person, "link": _address(request, path), "link_joins": True}
     person = members.add_member(pi.study, pi, data["username"], data["role"], data["groups"])
     if user and (user.has_usable_password() or not accounts.may_set_password(account(request), user)):
         messages.success(request, f"{person.name} is added. They will find the study when they log in.")

@@ -135,6 +135,7 @@ LEFT_OUT = {
     "studies.Deletion": "a study that is being deleted",
     "studies.Import": "the list of imports, whose file names can name people; a restored study starts a new one",
     "studies.JournalPage": "what an import changed, kept only to undo it",
+    "studies.JoinLink": "an invitation that has not been used",
     "jobs.Job": "work in progress, and files that are kept for a day",
     "jobs.Shift": "a worker's hold on a job",
     "measures.Claim": "a worker's hold on part of a job",

@@ -1,4 +1,4 @@
-from studies.models.accounts import ApiToken, Invitation, User
+from studies.models.accounts import ApiToken, Invitation, JoinLink, User
 from studies.models.audit import AuditEvent
 from studies.models.bulk import BulkWrite, Staged
 from studies.models.deletion import Deletion
@@ -12,6 +12,7 @@ __all__ = [
     "Deletion",
     "Import",
     "Invitation",
+    "JoinLink",
     "JournalPage",
     "Member",
     "Staged",

@@ -3,9 +3,13 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.db.models.functions import Lower
 
+USERNAME_LIMIT = 100
+
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
+        if len(username or "") > USERNAME_LIMIT:  # SQLite refuses to compare a very long one
+            raise self.model.DoesNotExist
         # Phones capitalise the first letter of a name.
         return self.get(username__iexact=username)
 
@@ -24,11 +28,22 @@ class User(AbstractBaseUser):
         LARGE = "large", "Larger"
         LARGEST = "largest"
 
-    username = models.CharField(max_length=100, unique=True, validators=[UnicodeUsernameValidator()])
+    username = models.CharField(max_length=USERNAME_LIMIT, unique=True, validators=[UnicodeUsernameValidator()])
     is_active = models.BooleanField(default=True)
     is_operator = models.BooleanField(default=False, help_text="Runs this installation.")
     led_a_deleted_study = models.BooleanField(default=False, help_text="So they may still create one.")
     created_at = models.DateTimeField(auto_now_add=True)
+    password_from_pi = models.BooleanField(
+        default=False, help_text="A PI made the link that set the password, and so could have used it."
+    )
+    password_link_by = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="That PI, for as long as their own account is certain to be in the same hands.",
+    )
 
     palette = models.CharField(max_length=20, choices=Palette, default=Palette.LIGHT)
     text_size = models.CharField(max_length=20, choices=TextSize, default=TextSize.STANDARD)
@@ -55,6 +70,16 @@ class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
     issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    expires_at = models.DateTimeField()
+
+
+class JoinLink(models.Model):
+    """A link that works once. With its user's password, it makes that account the member's login."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    member = models.OneToOneField("studies.Member", models.CASCADE, related_name="join_link")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    issued_by = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
 
 

@@ -2,15 +2,16 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.password_validation import validate_password
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from studies import accounts
+from studies import accounts, joining
 from studies.access import account, public, signed_in
+from studies.errors import UserError
 from studies.forms import SittingSizeField, errors_on
 from studies.models import User
 
@@ -81,6 +82,24 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     return render(request, "registration/invitation.html", {"form": form, "invited": found.user})
 
 
+@public
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    link = joining.find_join_link(secret)
+    if link is None:
+        return render(request, "registration/invitation.html", status=404)
+    form = ChangePasswordForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            # As a login, so that wrong passwords are counted.
+            user = authenticate(request, username=link.user.username, password=form.cleaned_data["current"])
+            if not isinstance(user, User):
+                raise UserError("The current password is wrong.")
+            member = joining.join(link, user, form.cleaned_data["password"])
+            login(request, user, "django.contrib.auth.backends.ModelBackend")
+            return redirect(member.study)
+    return render(request, "registration/join.html", {"form": form, "link": link})
+
+
 @signed_in
 def password(request: HttpRequest) -> HttpResponse:
     user = account(request)
@@ -89,7 +108,7 @@ def password(request: HttpRequest) -> HttpResponse:
         with errors_on(form):
             accounts.change_password(user, form.cleaned_data["current"], form.cleaned_data["password"])
             update_session_auth_hash(request, user)
-            messages.success(request, "Your password is changed.")
+            messages.success(request, "Your password is changed. You are logged out everywhere else.")
             return redirect("home")
     return render(request, "registration/password.html", {"form": form})
 

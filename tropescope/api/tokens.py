@@ -1,4 +1,4 @@
-"""A person's own API tokens: the page that makes, lists and revokes them, and the route that revokes one."""
+"""A person's own logins and API tokens: the page that lists and ends them, and the route that revokes a token."""
 
 from django import forms
 from django.contrib import messages
@@ -9,10 +9,12 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from studies import accounts, audit
+from studies import accounts, audit, logins
 from studies.access import account, signed_in
 from studies.errors import UserError
+from studies.forms import errors_on
 from studies.models import ApiToken
+from studies.text import counted
 from tropescope.api.base import SignedInApiView
 
 
@@ -35,17 +37,25 @@ def tokens_page(request: HttpRequest) -> HttpResponse:
                 revoke_token(token)
                 messages.success(request, "The token is revoked. It no longer works.")
         return redirect("api_tokens")
+    own_logins = logins.logins_of(user, request.session.session_key)
+    if chosen := request.POST.get("end"):
+        others = [login.handle for login in own_logins if not login.is_this_one]
+        ended = logins.end_logins(user, [handle for handle in others if chosen in (handle, "others")])
+        messages.success(request, f"Ended {counted(ended, 'login')}." if ended else "That login had already ended.")
+        return redirect("api_tokens")
     form = TokenForm(request.POST or None)
     if form.is_valid():
-        secret, form = accounts.create_token(user, user, form.cleaned_data["label"]), TokenForm()
-    return render(request, "api/tokens.html", {"form": form, "secret": secret, "tokens": user.tokens.order_by("-id")})
+        with errors_on(form):
+            secret, form = accounts.create_token(user, user, form.cleaned_data["label"]), TokenForm()
+    context = {"form": form, "secret": secret, "tokens": user.tokens.order_by("-id"), "logins": own_logins}
+    return render(request, "api/tokens.html", context)
 
 
 @extend_schema(tags=["Tokens"])
 class CurrentTokenView(SignedInApiView):
     @extend_schema("revoke_token", responses={204: None}, summary="Revoke the token that this request uses")
     def delete(self, request: Request) -> Response:
-        """It stops working at once. Your other tokens are listed and revoked under Preferences, API tokens."""
+        """It stops working at once. Your other tokens are listed and revoked under Preferences."""
         if not isinstance(request.auth, str):
             raise UserError("This request uses no token.")
         revoke_token(account(request).tokens.get(digest=accounts.digest_of(request.auth)))

@@ -3,7 +3,7 @@ from typing import Any
 
 from studies import accounts
 from studies.commands import StudyCommand
-from studies.members import add_member
+from studies.members import add_member, needs_join_link
 from studies.models import Member, Study
 
 
@@ -19,6 +19,13 @@ class Command(StudyCommand):
 
     def run(self, study: Study, **options: Any) -> None:
         groups = options["group"] or []
+        user = accounts.find_user(options["username"])
+        is_taken_back = user is not None and needs_join_link(study, None, user)
         member = add_member(study, None, options["username"], options["role"], groups, options["codes"])
+        if is_taken_back:
+            self.warn(
+                f"The password of {member.name} came from a link that another study's PI made, so it has been ended, "
+                "with the account's logins and tokens. The new link opens all of the account's studies."
+            )
         self.warn(f"Send this link to {member.name} alone. It works once, for {accounts.LINK_LIFETIME.days} days.")
         self.stdout.write(accounts.site_address() + accounts.invite(member, None))

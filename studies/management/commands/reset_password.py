@@ -5,7 +5,7 @@ from studies import accounts, commands
 
 
 class Command(commands.Command):
-    help = "Print a one-time link that sets an account's password."
+    help = "End an account's logins and tokens, and print a one-time link that sets its password."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", metavar="USERNAME")
