@@ -16,6 +16,6 @@ def read_sources_from_the_log(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("studies", "0003_password_sources_and_join_links")]
+    dependencies = [("studies", "0004_password_sources_and_join_links")]
 
     operations = [migrations.RunPython(read_sources_from_the_log, migrations.RunPython.noop)]

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("studies", "0002_imports"),
+        ("studies", "0003_hiding_and_deleting"),
     ]
 
     operations = [
