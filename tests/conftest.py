@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from django.test import Client
 
-from tests.factories import PASSWORD, make_member, make_study
+from tests.factories import PASSWORD, make_member, make_study, picture
 from tests.world import build_world
 
 
@@ -57,6 +57,17 @@ def client_of():
         return client
 
     return logged_in
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests that look at no figure: drawing them is most of the cost of a report."""
+    from exports.report import web_page, word
+    from metrics.document import figures
+
+    blank = {"svg": b'<svg xmlns="http://www.w3.org/2000/svg"/>', "png": picture()}
+    for module in (figures, web_page, word):
+        monkeypatch.setattr(module, "draw", lambda chart, format, *, simulated: blank[format])
 
 
 @pytest.fixture(scope="module")

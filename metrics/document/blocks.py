@@ -1,4 +1,4 @@
-"""Snapshots store these by class and field name. Add fields with defaults; never rename or remove one."""
+"""Snapshots store these by class and field name. Never rename or remove one, and see `storage.py` to add one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

@@ -8,8 +8,7 @@ from pathlib import Path
 import django
 
 from tests.upgrade import python_surface, site_surface
-
-RELEASED = Path(__file__).parent / "released"
+from tests.upgrade.fixtures import RELEASED
 
 
 def main():

@@ -7,7 +7,7 @@ import pytest
 from django.urls import path
 
 from tests.upgrade import python_surface, site_surface
-from tests.upgrade.record_surface import RELEASED
+from tests.upgrade.fixtures import RELEASED
 
 ROOT = Path(__file__).parents[2]
 
