@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import pytest
 
 from coding.models import Assignment, Rating
-from exports.report.method.design_changes import disclosure
 from generation.design_changes import stage_design_change
 from generation.models import ChangedImage, DesignChange
 from studies.bulk import bulk_write
 from studies.models import Study
+from tests.correcting.helpers import disclosed
 from tests.exchange.helpers import unzipped
 from tests.exchange.test_archive import resealed
 from tests.factories import make_images, make_rating, run
@@ -28,10 +28,6 @@ def change(study, what, images):
         stage_design_change(write, what, [image.pk for image in images])
         with write.publishing(None):
             pass
-
-
-def disclosed(study):
-    return " ".join(block.text for block in disclosure(study))
 
 
 def test_the_method_says_what_changed_when_and_on_how_many_images(study, images):

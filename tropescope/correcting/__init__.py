@@ -1,0 +1,1 @@
+"""Putting a study's mistakes right in place. `correction.py` has what all corrections share."""
