@@ -1,11 +1,10 @@
 """Dates as people write them. Whether 01/02/2024 is in January is settled by the rest of its column, or by the user."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from datetime import UTC, datetime, timedelta, timezone
+from functools import cached_property, lru_cache, partial
 
 from dateutil import parser
 
@@ -14,6 +13,16 @@ from studies.text import quoted
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 _NUMERIC = re.compile(r"(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b")
+# Hours from UTC. A name that several zones share is left out, but for CST, which Google Forms gives to America's.
+ZONES = {
+    **{"HST": -10, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6},
+    **{"CST": -6, "CDT": -5, "EST": -5, "EDT": -4, "BRT": -3},
+    **{"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3},
+    **{"WAT": 1, "SAST": 2, "EAT": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
+    **{"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
+# Google Forms and browsers mean by GMT+1 an hour ahead, which dateutil would read as an hour behind.
+_FROM_GMT = re.compile(r"\b(?:GMT|UTC) ?([+\u2212-])(\d{1,2}):?(\d{2})?(?: \([^()]*\))?$")
 
 
 class Dates:
@@ -28,7 +37,7 @@ class Dates:
         try:
             time = self._parse(text)
             return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+        except (ValueError, OverflowError):
             raise UserError(f"{quoted(text)} is not a date. Write it like 2025-11-23 or 2025-11-23 14:30.") from None
 
     def _parse(self, text: str) -> datetime:
@@ -44,9 +53,9 @@ class Dates:
                     "which in the mapping step."
                 )
             day_first = order == DAY_FIRST
-        with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-            # The parser fills in what is missing from its default, so two defaults show whether anything was.
-            one, other = (parser.parse(text, dayfirst=day_first, default=datetime(2000 + n, n, n)) for n in (4, 8))
+        parse = partial(parser.parse, _FROM_GMT.sub(_as_offset, text), dayfirst=day_first, tzinfos=_zone)
+        # The parser fills in what is missing from its default, so two defaults show whether anything was.
+        one, other = (parse(default=datetime(2000 + n, n, n)) for n in (4, 8))
         if one != other:
             raise ValueError(text)
         return one
@@ -56,3 +65,16 @@ class Dates:
         matches = [match for text in set(self._column()) if (match := _NUMERIC.match(text))]
         day_first, month_first = (any(int(match[part]) > 12 for match in matches) for part in (1, 2))
         return "" if day_first == month_first else DAY_FIRST if day_first else MONTH_FIRST
+
+
+def _as_offset(match: re.Match[str]) -> str:
+    sign = "+" if match[1] == "+" else "-"
+    return f"{sign}{int(match[2]):02}:{match[3] or '00'}"
+
+
+def _zone(name: str | None, seconds: int | None) -> timezone | None:
+    if seconds is not None:
+        return timezone(timedelta(seconds=seconds))
+    if name and name not in ZONES:
+        raise UserError(f"the time zone {quoted(name)} is not known, or could be several. Write it like +05:30.")
+    return timezone(timedelta(hours=ZONES[name])) if name else None
