@@ -27,7 +27,10 @@ def column_key(heading: str) -> str:
 
 def tidy(text: str) -> str:
     text = text.replace("\0", "").strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text.strip(_INVISIBLE).strip())
+    if text.isascii():
+        return text
+    storable = text.encode(errors="replace").decode()  # JSON and xlsx can spell out half of a character
+    return unicodedata.normalize("NFC", storable.strip(_INVISIBLE).strip())
 
 
 def whole(text: str) -> str:

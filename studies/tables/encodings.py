@@ -1,9 +1,9 @@
 """Turns the bytes of a table, or of the names in a zip, into text."""
 
-import codecs
+import re
 
-from studies.errors import UserError
-from studies.text import quoted
+from studies.errors import InputError, UserError
+from studies.text import listed, quoted
 
 # The choices on the page. A command takes any name that Python knows.
 ENCODINGS = {
@@ -34,14 +34,81 @@ ENCODINGS = {
     "cp950": "Chinese, traditional (Big5)",
     "cp949": "Korean (Windows)",
 }
+HOW_TO_CHOOSE = (
+    "choose the text encoding on the Import page, or give it with --encoding: for example cp932 for Japanese, "
+    "gb18030 for Chinese, cp949 for Korean or {}"
+)
+_FOR_TABLES = HOW_TO_CHOOSE.format("mac_roman for an older Mac’s files")
+USUAL_IN_TABLES = "cp1252"
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ACCENTED_ENDING = re.compile(r"[^\x00-\x7f][^\x00-@]{0,30}")
 
 
 def check_encoding(encoding: str) -> None:
     try:
-        "".encode(encoding) if encoding else None
-        codecs.lookup(encoding or "utf-8")
+        "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise UserError(
             f"There is no text encoding {quoted(encoding)}. Some usual ones are utf-8, cp1252 (Western European), "
             "cp932 (Japanese), gb18030 (Chinese) and cp949 (Korean)."
         ) from None
+
+
+def encoding_of(content: bytes, chosen: str, usual: str) -> str:
+    """Unicode where the bytes are Unicode, since one choice serves all of an import's files. Else the user's choice.
+
+    The detector is offered one older code page only: among more, it misreads a third of short Western sheets.
+    """
+    import chardet
+
+    found = chardet.detect(
+        content,
+        include_encodings=["ascii", *_UNICODE, usual],
+        no_match_encoding=usual,
+        max_bytes=len(content) or 1,
+        compat_names=False,
+    )["encoding"]
+    return found if found in _UNICODE else chosen or found or "utf-8"
+
+
+def decode(content: bytes, name: str, chosen: str = "") -> tuple[str, list[str]]:
+    """A file's text, and a warning that shows the words that depend on a code page."""
+    encoding = encoding_of(content, chosen, USUAL_IN_TABLES)
+    try:
+        text = content.decode(encoding)
+    except UnicodeError:
+        raise InputError([f"{name}: {_why_not_text(content, chosen)}"]) from None
+    if encoding in _UNICODE or not (words := accented_words(text)):
+        return text, []
+    examples = listed(map(quoted, words[:5]))
+    if chosen:
+        return text, [f"{name} is read as {ENCODINGS.get(chosen, chosen)}. Check that this looks right: {examples}."]
+    if _mostly_garbled(words):
+        cause = f"its text encoding is not known. Read as Western European, it gives {examples}."
+        raise InputError([f"{name}: {cause} Save it as “CSV UTF-8”, or {_FOR_TABLES}."])
+    guess = f"{name} is not UTF-8, so it was read as Windows-1252. Check that this looks right: {examples}."
+    return text, [f"{guess} If not, {_FOR_TABLES}."]
+
+
+def accented_words(text: str) -> list[str]:
+    """The first different words that would read otherwise in another encoding."""
+    words, end = [], 0
+    while len(words) < 500 and (letters := _ACCENTED_ENDING.search(text, end)):
+        before = text[max(letters.start() - 30, end) : letters.start()]
+        words.append(re.split("[^A-Za-z]", before)[-1] + letters[0])
+        end = letters.end()
+    return list(dict.fromkeys(words))
+
+
+def _mostly_garbled(words: list[str]) -> bool:
+    from ftfy.badness import is_bad
+
+    return sum(map(is_bad, words)) >= len(words) / 3
+
+
+def _why_not_text(content: bytes, chosen: str) -> str:
+    if b"\0\0\0" in content[:1024]:
+        return "this is not a CSV or xlsx file. In your spreadsheet program, save it as “CSV UTF-8”."
+    if chosen:
+        return f"its text encoding is not {ENCODINGS.get(chosen, chosen)}. Choose another, or save it as “CSV UTF-8”."
+    return f"its text encoding is neither Unicode nor Western European. Save it as “CSV UTF-8”, or {_FOR_TABLES}."

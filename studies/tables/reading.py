@@ -1,9 +1,9 @@
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from studies.errors import InputError
@@ -11,7 +11,9 @@ from studies.tables import cells as spelling
 from studies.tables import data_files, limits, zips
 from studies.tables.delimited import text_grids
 from studies.tables.encodings import check_encoding
-from studies.tables.headers import Header, Wanted, find_header, why_no_header
+from studies.tables.headers import WITHIN_ROWS, Header, Wanted, find_header, top_rows, why_no_header
+from studies.tables.side_sheets import has_side_title, may_hold_data
+from studies.tables.spreadsheets import sheet_name
 from studies.tables.table import Grid, Row, Table
 from studies.text import listed, quoted
 
@@ -43,7 +45,7 @@ def read_table(
     first, *others = _read(source, name, Wanted(required, one_of), whole, encoding)
     if others:
         sheets = listed(quoted(table.sheet) for table in [first, *others])
-        cause = "Keep one of them, or use the mapping step (“Import from other tools”), which reads several."
+        cause = "Keep one of them, or use the Import page or import_sheet, which read several."
         raise InputError([f"{name}: the sheets {sheets} could each be the table. {cause}"])
     return _with_one_spelling(first, [key for key in labels if key in first.headings])
 
@@ -51,7 +53,7 @@ def read_table(
 def read_sheets(
     source: Path | bytes, *, name: str = "", encoding: str = "", skip_sheets: Collection[str] = ()
 ) -> list[Table]:
-    """Every table in a file, whatever its columns are called."""
+    """Every table in a file, whatever its columns are called. Of a sheet in `skip_sheets` only the name is read."""
     return _read(source, _name(source, name), Wanted(), (), encoding, skip_sheets)
 
 
@@ -71,38 +73,61 @@ def _read(
     sheets, warnings = _sheets(limits.load(source, name), name, encoding)
     skipped = set(map(spelling.word_key, skip_sheets))
     tables: list[Table] = []
+    faults: list[tuple[Grid, InputError]] = []
     for grids in sheets:
         sheet = grids[0].sheet
         if sheet == DICTIONARY_SHEET:
             continue
         if sheet and spelling.word_key(sheet) in skipped:
-            tables.append(Table(f"{name}, sheet {quoted(sheet)}", {}, list, sheet=sheet, skipped=True))
+            tables.append(Table(sheet_name(name, sheet), {}, list, sheet=sheet, skipped=True))
             continue
-        if (header := find_header(grids, wanted)) is None:
-            if sheet and any(any(cells) for _, cells in grids[0].records()):
-                warnings.append(f"The sheet {quoted(sheet)} of {name} has no heading row that fits, and is not read.")
+        try:
+            table = _sheet(name, grids, wanted, whole, warnings, alone=len(sheets) == 1)
+        except InputError as fault:
+            faults.append((grids[0], fault))
             continue
-        table = _table(f"{name}, sheet {quoted(sheet)}" if len(sheets) > 1 else name, header, whole)
-        if tables and _CONTINUED.fullmatch(sheet) and table.headings == tables[-1].headings:
+        if table and tables and _CONTINUED.fullmatch(sheet) and table.headings == tables[-1].headings:
             tables[-1] = replace(tables[-1], all_rows=partial(_joined, tables[-1], table))
-        else:
+        elif table:
             tables.append(table)
+    read = [table for table in tables if not table.skipped]
+    warnings += _pass_over(faults, read)
     if not tables:
         need = f" The table needs a heading row with {wanted}." if wanted else ""
         raise InputError([f"{name}: {why_no_header(list(chain(*sheets)), wanted)}.{need}"])
-    tables[0].warnings = warnings
+    (read or tables)[0].warnings = warnings
     return tables
+
+
+def _sheet(
+    name: str, grids: list[Grid], wanted: Wanted, whole: Collection[str], warnings: list[str], alone: bool
+) -> Table | None:
+    grid = grids[0]
+    if (header := find_header(grids, wanted)) is None:
+        if len(grids) == 1 or not any(map(top_rows, grids)):
+            deque(islice(grid.records(), WITHIN_ROWS), maxlen=0)  # raises any fault that hid the headings
+        if grid.sheet and top_rows(grid):
+            warnings.append(f"The sheet {quoted(grid.sheet)} of {name} has no heading row that fits, and is not read.")
+        return None
+    table = _table(name if alone else sheet_name(name, grid.sheet), header, whole)
+    if not alone and (has_side_title(grid) or not (wanted or may_hold_data(grid))):
+        deque(table.all_rows(), maxlen=0)  # so that its faults show now, while it can still be passed over
+    return table
+
+
+def _pass_over(faults: list[tuple[Grid, InputError]], read: list[Table]) -> Iterator[str]:
+    """A warning for each faulty sheet that is only a summary or the like. Any other sheet's fault is raised."""
+    for grid, fault in faults:
+        if not read or (not has_side_title(grid) and may_hold_data(grid, [table.columns for table in read])):
+            raise fault
+        yield f"The sheet {quoted(grid.sheet)} is left out, since it cannot be read as a table. {fault}"
 
 
 def _sheets(content: bytes, name: str, encoding: str) -> tuple[list[list[Grid]], list[str]]:
     """For each sheet, the ways in which it might be cut into cells; and warnings."""
-    if content.startswith(zips.SIGNATURE):
-        from studies.tables.workbooks import workbook_grids
-
-        grids, warnings = workbook_grids(content, name)
+    if content.startswith((zips.SIGNATURE, _OLD_EXCEL)):
+        grids, warnings = _workbook(content, name)
         return [[grid] for grid in grids], warnings
-    if content.startswith(_OLD_EXCEL):
-        raise InputError([f"{name}: this is an old .xls workbook, or one with a password. Save it as xlsx or CSV."])
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return [[data_files.parquet_grid(content, name)]], []
     if content.startswith((b"$FL2", b"$FL3")):
@@ -111,12 +136,25 @@ def _sheets(content: bytes, name: str, encoding: str) -> tuple[list[list[Grid]],
     return [grids], warnings
 
 
+def _workbook(content: bytes, name: str) -> tuple[list[Grid], list[str]]:
+    # Their libraries take a moment to load, and most commands read no workbook.
+    from studies.tables import ods, workbooks, xls
+
+    if content.startswith(_OLD_EXCEL):
+        return xls.xls_grids(content, name)
+    archive = zips.open_zip(content, name, unpacked_bytes=limits.WORKBOOK_UNPACKED_BYTES)
+    if ods.is_ods(archive):
+        return ods.ods_grids(archive, name)
+    return workbooks.workbook_grids(content, name)
+
+
 def _table(name: str, header: Header, whole: Collection[str]) -> Table:
     headings = header.headings(name)
     keys = [spelling.column_key(heading) for heading in headings]
     named = {key: heading for key, heading in zip(keys, headings, strict=True) if key}
+    labels = {key: label for key, label in zip(keys, header.labels, strict=False) if key and label}
     rows = partial(_rows, name, header, keys, [key for key in whole if key in named])
-    return Table(name, named, rows, header_row=header.number, sheet=header.grid.sheet)
+    return Table(name, named, rows, header_row=header.number, sheet=header.grid.sheet, labels=labels)
 
 
 def _with_one_spelling(table: Table, columns: list[str]) -> Table:
@@ -146,7 +184,7 @@ def _rows(name: str, header: Header, keys: list[str], whole: Sequence[str]) -> I
     unnamed = [index for index, key in enumerate(keys) if not key]
     last: Row | None = None
     for number, cells in header.grid.records():
-        if number <= header.number or not any(cells) or (cells == header.cells and header.width > 1):
+        if number <= header.number or not any(cells) or (cells in header.rows and header.width > 1):
             continue
         if unnamed or len(cells) > len(keys):
             _refuse_strays(f"{name}, row {number}", cells, unnamed, len(keys))

@@ -1,97 +1,132 @@
-"""Cuts the visible sheets of an xlsx workbook into cells."""
+"""Cuts the visible sheets of an xlsx workbook into cells.
+
+openpyxl's parsers are called one by one. Its `load_workbook` would parse every sheet, wanted or not, before any limit
+could be checked, and would spell out each empty row and cell.
+"""
 
 import io
-import re
 import warnings
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
-import openpyxl
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles import numbers
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from studies.errors import InputError
-from studies.tables import limits
+from studies.tables import limits, spreadsheets, zips
 from studies.tables.cells import ErrorCell, as_text
 from studies.tables.table import Grid, Record
-from studies.tables.zips import DAMAGE, open_zip
+from studies.tables.xlsx_survey import Survey, check_shared_strings, survey_sheet
 
-# openpyxl's streaming reader passes over both of these, and either would then read as empty cells.
-_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
-_NEVER_CALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]{0,500}</f>(?:<v ?/>|<v></v>)?</c>')
-_PIECE_BYTES, _OVERLAP_BYTES = 1024**2, 1024
+_STYLES = "xl/styles.xml"
 
 # It warns of styles and extensions that it would drop on saving, and nothing is saved here.
 warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 
 def workbook_grids(content: bytes, name: str) -> tuple[list[Grid], list[str]]:
-    archive = open_zip(content, name, unpacked_bytes=limits.WORKBOOK_UNPACKED_BYTES)
+    archive = zips.open_zip(content, name, unpacked_bytes=limits.WORKBOOK_UNPACKED_BYTES)
     if not any(entry.startswith("xl/") and entry.endswith(".xml") for entry in archive.namelist()):
         raise InputError([f"{name}: this is not a CSV or xlsx file. In your spreadsheet program, save it as one."])
+    grids, hidden = [], []
     with _readable(name):
-        sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
-    grids = []
-    for sheet in sheets:
-        if sheet.sheet_state == "visible":
-            merged = cache(partial(_merged_cells, archive, sheet, name))
-            grids.append(Grid(sheet.title, partial(_records, sheet, merged, name)))
-    hidden = [sheet.title for sheet in sheets if sheet.sheet_state != "visible"]
-    return grids, [f"The hidden sheet “{title}” of {name} is not read." for title in hidden]
+        book = _Workbook(content, name)
+        for sheet, link in book.parser.find_sheets():
+            if link.target not in book.valid_files or "chartsheet" in link.Type:
+                continue
+            if sheet.state != "visible":
+                hidden.append(spreadsheets.hidden_sheet(name, sheet.name))
+                continue
+            place = spreadsheets.sheet_name(name, sheet.name)
+            survey = cache(partial(survey_sheet, archive, link.target, place))
+            grids.append(Grid(sheet.name, partial(book.records, link.target, survey, place)))
+    return grids, hidden
 
 
 @contextmanager
 def _readable(name: str) -> Iterator[None]:
     try:
         yield
-    except (*DAMAGE, OSError, LookupError, ValueError, TypeError, SyntaxError) as error:
-        raise InputError([f"{name}: the workbook is damaged. Open it and save it again as xlsx."]) from error
+    except (*zips.DAMAGE, OSError, LookupError, ValueError, TypeError, SyntaxError, RecursionError) as error:
+        raise spreadsheets.damaged(name) from error
 
 
-def _records(sheet: Any, merged: Any, name: str) -> Iterator[Record]:
-    with _readable(name):
-        sheet.reset_dimensions()  # some programs state them wrongly
-        spans: dict[int, list[tuple[int, int]]] = merged()
-        filling: dict[int, tuple[int, str]] = {}
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            limits.check_size(name, rows=number)
-            cells = [_text(cell) for cell in row]
-            for column, (last_row, text) in filling.items():
-                if number <= last_row and any(cells):
-                    cells += [""] * (column + 1 - len(cells))
-                    cells[column] = text
-            for column, last_row in spans.get(number, []):
-                filling[column] = (last_row, cells[column] if column < len(cells) else "")
-            yield number, cells
+class _Parts(zipfile.ZipFile):
+    """Keeps what openpyxl reads whole within the limits."""
+
+    place = ""
+
+    def read(self, name: Any, pwd: bytes | None = None) -> bytes:
+        part = zips.read_document(self, name, self.place, limits.WORKBOOK_PART_BYTES, limits.TABLE_PACKING)
+        limits.check_parts(self.place, part.count(b"<"), size=0)
+        return part
 
 
-def _text(cell: Any) -> str:
-    if cell.data_type == "e":
-        return ErrorCell(cell.value)
-    if isinstance(cell.value, str):
-        return as_text(unescape(cell.value))
-    if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format):  # 7, shown as 007
-        return str(cell.value).zfill(len(cell.number_format))
-    return as_text(cell.value)
+class _Workbook(ExcelReader):
+    def __init__(self, content: bytes, name: str) -> None:
+        super().__init__(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        self.archive = parts = _Parts(io.BytesIO(content))
+        parts.place = name
+        self.read_manifest()
+        if strings := self.package.find(SHARED_STRINGS):
+            check_shared_strings(parts, strings.PartName[1:], name)
+        self.read_strings()
+        self.read_workbook()
+        self._formats = _number_formats(parts.read(_STYLES), name) if _STYLES in self.valid_files else {}
+
+    def records(self, entry: str, surveyed: Callable[[], Survey], place: str) -> Iterator[Record]:
+        with _readable(place):
+            survey = surveyed()
+            rows = limits.checked(place, self._rows(entry, survey, place))
+            yield from spreadsheets.with_merged_cells(rows, survey.spans)
+        if survey.never_calculated:
+            raise spreadsheets.never_calculated(f"{place}, cell {survey.never_calculated}")
+
+    def _rows(self, entry: str, survey: Survey, place: str) -> Iterator[Record]:
+        width = 0  # of the values so far: the formatted empty cells beyond them are dropped
+        with self.archive.open(entry) as xml:
+            parser = WorkSheetParser(
+                xml,
+                self.shared_strings,
+                data_only=True,
+                epoch=self.wb.epoch,
+                date_formats=self._styles(numbers.is_date_format),
+                timedelta_formats=self._styles(numbers.is_timedelta_format),
+            )
+            for number, cells in islice(parser.parse(), survey.rows):
+                parser.row_dimensions.clear()  # it would keep each row's height
+                texts = {cell["column"]: text for cell in cells if (text := self._text(cell))}
+                if texts:
+                    width = max(width, *texts)
+                    limits.check_size(place, rows=number, columns=width)
+                    last = min(width, max(cell["column"] for cell in cells))
+                    yield number, [texts.get(column, "") for column in range(1, last + 1)]
+
+    def _styles(self, fits: Callable[[str], bool]) -> set[int]:
+        fitting = set(filter(fits, set(self._formats.values())))
+        return {style for style, number_format in self._formats.items() if number_format in fitting}
+
+    def _text(self, cell: dict[str, Any]) -> str:
+        value = cell["value"]
+        if isinstance(value, str):
+            return ErrorCell(value) if cell["data_type"] == "e" else as_text(unescape(value))
+        if isinstance(value, int):
+            return spreadsheets.number_text(value, self._formats.get(cell["style_id"], ""))
+        return as_text(value)
 
 
-def _merged_cells(archive: zipfile.ZipFile, sheet: Any, name: str) -> dict[int, list[tuple[int, int]]]:
-    """By first row, the column and last row of each cell that spans several rows."""
-    ranges, text = set(), b""
-    with archive.open(sheet._worksheet_path) as xml:
-        while piece := xml.read(_PIECE_BYTES):
-            text = text[-_OVERLAP_BYTES:] + piece
-            ranges |= set(_MERGED.findall(text))
-            if formula := _NEVER_CALCULATED.search(text):
-                cause = "its formula has no stored result. Open the workbook in a spreadsheet program and save it."
-                raise InputError([f"{name}, sheet “{sheet.title}”, cell {formula[1].decode()}: {cause}"])
-    spans = defaultdict(list)
-    for cells in ranges:
-        column, first_row, _, last_row = (bound or 0 for bound in range_boundaries(cells.decode()))
-        if last_row > first_row:
-            spans[first_row].append((column - 1, last_row))
-    return spans
+def _number_formats(styles: bytes, name: str) -> dict[int, str]:
+    """By a cell's style. Nothing else about a style bears on a value."""
+    root = zips.read_xml(styles, name)
+    own = {int(each.get("numFmtId", 0)): each.get("formatCode", "") for each in root.iterfind("numFmts/numFmt")}
+    codes = numbers.BUILTIN_FORMATS | own
+    return {
+        style: codes.get(int(each.get("numFmtId", 0)), "") for style, each in enumerate(root.iterfind("cellXfs/xf"))
+    }

@@ -45,12 +45,26 @@ def reading_zip(name: str) -> Iterator[None]:
 def read_entry(archive: zipfile.ZipFile, entry: str, name: str, most: int = limits.DOCUMENT_BYTES) -> bytes:
     if archive.getinfo(entry).file_size > most:
         raise InputError([f"{name}: {quoted(entry)} is larger than the limit of {most // 1024**2:,} MB."])
-    with reading_zip(name):
-        return archive.read(entry)
+    with reading_zip(name), archive.open(entry) as file:
+        return file.read(archive.getinfo(entry).file_size + 1)
+
+
+def read_document(
+    archive: zipfile.ZipFile,
+    entry: str,
+    name: str,
+    most: int = limits.DOCUMENT_BYTES,
+    packing: int = limits.DOCUMENT_PACKING,
+) -> bytes:
+    """An entry that is going to be parsed in memory."""
+    info = archive.getinfo(entry)
+    limits.check_packing(f"{name}, {quoted(entry)}", info.file_size, info.compress_size, packing)
+    return read_entry(archive, entry, name, most)
 
 
 def read_xml(content: bytes, name: str) -> Element:
     """The root, with the namespace taken off every tag, since programs differ on which they write."""
+    limits.check_parts(name, content.count(b"<") - content.count(b"</"), len(content))
     try:
         root = ElementTree.fromstring(content)
     except DefusedXmlException:

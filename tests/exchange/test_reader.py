@@ -91,7 +91,7 @@ def test_repeated_headings_take_the_name_of_their_group():
         (b"image,note\na,b,c", "row 2: “c” is in a column with no heading"),
         (b"image,seed\na,#REF!", "row 2: the seed is the spreadsheet error #REF!"),
         (b"image,seed\na,1\nTotal,1", "row 3: “Total” looks like a row of totals"),
-        (b"\xd0\xcf\x11\xe0" + bytes(20), "old .xls workbook"),
+        (b"\xd0\xcf\x11\xe0" + bytes(20), "workbook is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a CSV or xlsx file"),
         (b"PAR1 broken PAR1", "Parquet file is damaged"),
         (b"$FL2 broken", "SPSS file is damaged"),
