@@ -33,7 +33,8 @@ class Embedded:
 
 def read_embedded(path: str, picture: Image.Image) -> Embedded | None:
     # Unlike `.info`, `.text` includes the chunks that follow the pixels.
-    text: dict[str, str] = getattr(picture, "text", {})
+    chunks: dict[str, str] = getattr(picture, "text", {})
+    text = {key: _mended(chunks[key]) for key in ("parameters", "prompt", "Description") if key in chunks}
     found = (
         _automatic1111(text.get("parameters") or _user_comment(picture))
         or _comfyui(text.get("prompt", ""))
@@ -47,6 +48,15 @@ def is_one_of_four(path: str) -> bool:
     """Midjourney numbers the single pictures of a job, so a numbered file is no grid."""
     match = _MIDJOURNEY_NAME.fullmatch(PurePosixPath(path).stem)
     return bool(match and match["index"])
+
+
+def _mended(text: str) -> str:
+    """A PNG's plain text is Latin-1 by the standard, and Midjourney writes UTF-8 there."""
+    if text.isascii() or len(text) > 10 * LONGEST_TEXT:
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)
 
 
 def _tidy(text: str) -> str:
