@@ -6,10 +6,9 @@ from functools import cached_property
 
 from studies.errors import UserError
 from studies.models import Study
+from studies.suffixes import IMAGE_SUFFIXES
 from studies.tables.cells import folded, whole
 from studies.text import listed, quoted
-
-_SUFFIXES = ("png", "jpg", "jpeg", "webp")
 
 
 class ImageFinder:
@@ -60,4 +59,4 @@ def _split(name: str) -> tuple[str, str]:
     """The path from a leading slash, without its suffix; and the suffix."""
     path = "/" + _spelling(name)
     stem, _, suffix = path.rpartition(".")
-    return (stem, suffix) if suffix in _SUFFIXES else (path, "")
+    return (stem, suffix) if f".{suffix}" in IMAGE_SUFFIXES else (path, "")

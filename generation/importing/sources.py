@@ -2,7 +2,6 @@
 
 import os
 import unicodedata
-import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -12,16 +11,18 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from generation import files
+from generation.importing.upload_names import upload_name
 from studies.errors import InputError, UserError
 from studies.suffixes import IMAGE_SUFFIXES
-from studies.tables import Table, read_table
+from studies.tables import TABLE_SUFFIXES, Table, read_table
 from studies.tables.encodings import check_encoding
+from studies.tables.zip_names import NAMES_ARE_UTF8, read_names
 from studies.tables.zips import DAMAGE, open_zip
 from studies.text import listed, quoted
 
 MAX_FILES = 500_000
 JUNK = {"__macosx", "thumbs.db", "desktop.ini"}
-ZIP_NAMES_ARE_UTF8 = 0x800
+ZIP_NAMES_ARE_UTF8 = NAMES_ARE_UTF8
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,7 @@ class Sources(ExitStack):
         self.given = bool(source or manifest_folder)
         self._manifest_folder = manifest_folder
         self._within = ""
+        self._name_doubts: list[str] = []  # about zips whose names depend on a code page
         try:
             self._gather(source)
         except UserError:
@@ -68,17 +70,40 @@ class Sources(ExitStack):
             raise
 
     def own_manifest(self) -> Table | None:
-        """A manifest.csv at the top of the files, or in the one folder that holds them all."""
+        """A table called "manifest" at the top of the files, or in the one folder that holds them all."""
         tops = {path.partition("/")[0] for path in self.files}
         for folder in ["", *([f"{tops.pop()}/"] if len(tops) == 1 else [])]:
-            if file := self.files.pop(f"{folder}manifest.csv", None):
-                self._within = folder
-                self.warnings.append(f"{file.path} was found among the files, and is used as the manifest.")
-                return read_manifest(file.read(), file.path, encoding=self._encoding)
+            names = {f"{folder}manifest{suffix}".casefold() for suffix in TABLE_SUFFIXES}
+            found = sorted(path for path in self.files if path.casefold() in names)
+            if not found:
+                continue
+            # A manifest.csv often lies beside the workbook from which it was saved.
+            if len(found) > 1 and f"{folder}manifest.csv" not in found:
+                raise UserError(f"{listed(map(quoted, found))} could each be the manifest. Keep one of them.")
+            file = self.files[found[0] if len(found) == 1 else f"{folder}manifest.csv"]
+            others = [quoted(path) for path in found if path != file.path]
+            try:
+                table = read_manifest(file.read(), file.path, encoding=self._encoding)
+            except InputError as error:
+                if file.path.lower().endswith(".txt"):  # often just a list of what a download holds
+                    self.warnings.append(f"{file.path} is not used as the manifest. {error}")
+                    continue
+                raise
+            del self.files[file.path]
+            self._within = folder
+            unused = f" Not read: {listed(others)}." if others else ""
+            self.warnings.append(f"{file.path} was found among the files, and is used as the manifest.{unused}")
+            return table
         return None
 
     def find(self, written: str) -> SourceFile | None:
         """The file at that path or, since browsers and zips drop and add folders, the only one that ends alike."""
+        file = self._find(written)
+        if not file and self._name_doubts and not self._encoding and not written.isascii():
+            raise UserError(f"the file {quoted(written)} was not found. {self._name_doubts[0]}")
+        return file
+
+    def _find(self, written: str) -> SourceFile | None:
         path = tidy_path(written)
         if ".." in path.split("/"):
             raise UserError(f"{quoted(written)} points outside the folder. Use a path inside it, without “..”.")
@@ -96,7 +121,23 @@ class Sources(ExitStack):
 
     def named_like(self, image: str) -> SourceFile | None:
         """The file that has the image's name, with or without a picture's suffix."""
-        return next(filter(None, (self.find(image + suffix) for suffix in ("", *IMAGE_SUFFIXES))), None)
+        names = [image + suffix for suffix in ("", *IMAGE_SUFFIXES)]
+        return next(filter(None, map(self._find, names)), None) or self._uploaded_as(image)
+
+    def _uploaded_as(self, image: str) -> SourceFile | None:
+        """Label Studio knows "portrait 1 (2).png" as portrait_1_2.png."""
+        matches = self._by_upload_name.get(image.casefold(), [])
+        if len(matches) > 1:
+            choices = listed((quoted(file.path) for file in matches[:3]), "or")
+            raise UserError(f"{quoted(image)} could be {choices}. Rename one of them.")
+        return matches[0] if matches else None
+
+    @cached_property
+    def _by_upload_name(self) -> dict[str, list[SourceFile]]:
+        index = defaultdict(list)
+        for path, file in self.files.items():
+            index[upload_name(path)].append(file)
+        return index
 
     @cached_property
     def _by_name(self) -> dict[str, list[SourceFile]]:
@@ -141,9 +182,12 @@ class Sources(ExitStack):
 
     def _add_zip(self, name: str, location: Path) -> None:
         archive = self.enter_context(open_zip(location, name))
-        for member in archive.infolist():
-            if not member.filename.endswith(("/", "\\")):
-                self._add(_member_name(member, self._encoding), partial(archive.open, member))
+        names = read_names(archive, name, self._encoding)
+        self.warnings += names.warnings
+        self._name_doubts += names.warnings
+        for path, member in names.members:
+            if not path.endswith(("/", "\\")):
+                self._add(path, partial(archive.open, member))
 
     def _add(self, name: str, opener: Callable[[], IO[bytes]]) -> None:
         path = tidy_path(name)
@@ -185,11 +229,3 @@ def _open(location: Path) -> IO[bytes]:
 
 def _is_junk(name: str) -> bool:
     return name.startswith(".") or name.lower() in JUNK
-
-
-def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:
-    """macOS writes UTF-8 names without saying so, and Python then reads them as code page 437."""
-    if not member.flag_bits & ZIP_NAMES_ARE_UTF8:
-        with suppress(UnicodeError):
-            return member.filename.encode("cp437").decode(encoding or "utf-8")
-    return member.filename
