@@ -10,7 +10,7 @@ from coding.importing import refi_codes
 from coding.importing.layout import read_yes_no
 from coding.models import NO, YES, Code, CodebookVersion
 from studies.errors import InputError, Problems
-from studies.tables import Row, Table, column_key, limits, read_table, zips
+from studies.tables import Row, Table, column_key, limits, read_table
 from studies.tables.cells import whole
 from studies.text import quoted
 
@@ -29,7 +29,7 @@ def read_codebook(source: Path | bytes, name: str = "", *, encoding: str = "") -
     """A table of codes, or a REFI-QDA codebook (.qdc) as such a table."""
     name = name or (source.name if isinstance(source, Path) else "codebook")
     if name.lower().endswith(".qdc"):
-        return refi_codes.RefiCodes(zips.read_xml(limits.load(source, name), name), name).table()
+        return refi_codes.RefiCodes(refi_codes.read_qdc(source, name), name).table()
     return read_table(source, name=name, required=REQUIRED_COLUMNS, encoding=encoding)
 
 
@@ -38,6 +38,7 @@ def table_codes(table: Table, beside: Sequence[Code] = ()) -> list[Code]:
     problems = Problems()
     codes: list[Code] = []
     for row in table:
+        limits.check_codes(table.name, len(codes) + 1)
         code = _code(row, problems)
         for fault in faults(code, [*beside, *codes]):
             problems.add(row.place, fault)

@@ -5,13 +5,15 @@ answer besides yes and no, and labelled paragraphs in the description for all el
 """
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from coding.codebooks.rules import RESERVED_KEYS
 from coding.models import UNSURE, YES, Code
 from studies.errors import InputError
-from studies.tables import Row, Table, column_key
+from studies.tables import Row, Table, column_key, limits, zips
 from studies.text import counted, listed, quoted
 
 RATED = "Rated by this coder"
@@ -31,8 +33,14 @@ LABELS = {
     "active": "Tropescope in use",
 }
 _LABELLED = re.compile(rf"(?:^|\r?\n\r?\n)({'|'.join(LABELS.values())}): ")
+NAME_LENGTH = 100
+MOST_PARENTS = 4
 # The variables that mark a grey stand-in for a missing file, and a simulated study.
 PLACEHOLDER, SIMULATED = "placeholder", "simulated"
+
+
+def read_qdc(source: Path | bytes, name: str) -> Element:
+    return zips.read_xml(limits.load(source, name, most=limits.CODEBOOK_XML_BYTES), name)
 
 
 def new_key(name: str, taken: Collection[str] = ()) -> str:
@@ -54,9 +62,12 @@ class RefiCodes:
         self.rated: set[str] = set()
         self._nested = 0
         self._groups: list[str] = []
+        self._parents = {child: parent for parent in root.iter("Code") for child in parent.iterfind("Code")}
+        self._distinct = self._distinct_names(list(_foreign_codes(root)))
         waiting = [(code, False) for code in reversed(root.findall(".//Codes/Code"))]
         while waiting:  # not by recursion, since a file can nest codes to any depth
             waiting += [(child, True) for child in reversed(self._add(*waiting.pop()))]
+            limits.check_codes(name, len(self.rows))
         self._sets = len(root.findall("Sets/Set"))
         if not self.rows:
             raise InputError([f"{name}: there are no REFI-QDA codes in this file."])
@@ -78,6 +89,24 @@ class RefiCodes:
         table.warnings = self.warnings
         return table
 
+    def _distinct_names(self, codes: list[Element]) -> dict[Element, str]:
+        """Codes that share a name take their parents' too, as in "Gender › Unclear", or else a number."""
+        limits.check_codes(self._name, len(codes))
+        names = {code: _name_of(code)[:NAME_LENGTH] for code in codes}
+        above = {code: self._parents.get(code) for code in codes}
+        for _ in range(MOST_PARENTS):
+            uses = Counter(map(str.casefold, names.values()))
+            for code, parent in above.items():
+                if parent is not None and uses[names[code].casefold()] > 1:
+                    longer = f"{_name_of(parent)[:40]} › {names[code]}"
+                    names[code], above[code] = longer[:NAME_LENGTH], self._parents.get(parent)
+        seen: Counter[str] = Counter()
+        for code, name in names.items():
+            seen[name.casefold()] += 1
+            if (number := seen[name.casefold()]) > 1:
+                names[code] = f"{name[: NAME_LENGTH - 7]} ({number})"
+        return names
+
     def _add(self, element: Element, nested: bool) -> list[Element]:
         """Returns the children that are codes in their own right."""
         name, description = element.get("name", "").strip(), (element.findtext("Description") or "").strip()
@@ -90,7 +119,8 @@ class RefiCodes:
             if element.get("isCodable") in ("false", "0"):
                 self._groups.append(name)
                 return children
-            cells = {"name": name[:100], "definition": description, "kind": Code.Kind.YES_NO}
+            name = self._distinct.get(element, name[:NAME_LENGTH])
+            cells = {"name": name, "definition": description, "kind": Code.Kind.YES_NO}
             self._nested += nested
         key = cells["code"] = new_key(cells.get("code", name), self.rows)
         self.rows[key] = cells
@@ -99,7 +129,8 @@ class RefiCodes:
         own = [child for child in children if child.get("name", "").startswith(f"{name}: ")]
         if LABELS["code"] in description:
             self._add_values(key, name, own)
-            return [child for child in children if child not in own]
+            values = set(own)
+            return [child for child in children if child not in values]
         return children
 
     def _add_values(self, key: str, name: str, children: list[Element]) -> None:
@@ -111,6 +142,20 @@ class RefiCodes:
             if value not in special:
                 values.append(value)
         self.rows[key]["values"] = "|".join(values)
+
+
+def _foreign_codes(root: Element) -> Iterator[Element]:
+    """Those that can be applied, and that Tropescope did not write."""
+    own: set[Element] = set()
+    for code in root.iter("Code"):
+        if "code" in _labelled_parts((code.findtext("Description") or "").strip()):
+            own.update(child for child in code if _name_of(child).startswith(f"{_name_of(code)}: "))
+        elif code not in own and _name_of(code) != RATED and code.get("isCodable") not in ("false", "0"):
+            yield code
+
+
+def _name_of(code: Element) -> str:
+    return code.get("name", "").strip()
 
 
 def _labelled_parts(description: str) -> dict[str, str]:

@@ -11,10 +11,14 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from coding.importing.layout import read_yes_no
 from coding.models import Code
+from generation.importing.upload_names import upload_name
 from generation.models import IMAGE_FACTS
 from studies.errors import InputError
-from studies.tables import Row, Table, column_key
+from studies.models import Study
+from studies.suffixes import IMAGE_SUFFIXES
+from studies.tables import Row, Table, column_key, limits
 from studies.tables.cells import as_text
+from studies.tables.encodings import decode
 from studies.text import counted, listed, quoted
 from tropescope.moving.guessing import OTHER_NAMES, CodeNames
 from tropescope.moving.incoming import Incoming
@@ -22,8 +26,9 @@ from tropescope.moving.mapping import IGNORE, NEW, TICKS, Use
 
 BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 MOST_OPTIONS = 30
-_PICTURE = re.compile(r"\.(png|jpe?g|webp)($|[?#&])", re.I)
+_PICTURE = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})($|[?#&])", re.I)
 _UPLOADED = re.compile(r".*upload/(?:\d+/)?([0-9a-f]{8}-([^/]+))")
+_TOO_DEEP = "its JSON is nested hundreds of levels deep, which no Label Studio export is."
 _ROLES = {name: role for role in (*IMAGE_FACTS, "note") for name in OTHER_NAMES[role].split()}
 
 
@@ -94,14 +99,17 @@ class _Export:
             return key
         raise InputError([f"{self.name}, {self.unit} {number}: this task has no image."])
 
-    def incoming(self, codes: list[Code]) -> Incoming:
+    def incoming(self, codes: list[Code], study: Study | None) -> Incoming:
         if not self.annotations:
             raise InputError([f"{self.name}: there are no annotations in this export."])
         names, clashes = _image_names({each.picture for each in self.annotations.values()})
+        if study:
+            names |= self._as_in_study(names, study)
         given: dict[str, list[list[str]]] = defaultdict(list)
         for annotation in self.annotations.values():
             for control, chosen in annotation.answers.items():
                 given[control].append(chosen)
+        limits.check_size(self.name, columns=len(given))
         rows = [
             Row(self.name, each.number, dict(_cells(each, names[each.picture])), self.unit)
             for each in self.annotations.values()
@@ -111,6 +119,25 @@ class _Export:
         uses = {column_key(control): self._use(control, answers, codes) for control, answers in given.items()}
         uses |= {"image": Use("image"), "annotator": Use("coder"), "updated_at": Use("rated_at")}
         return Incoming(self.name, table, {key: use for key, use in uses.items() if use}, tick_separators="\n")
+
+    def _as_in_study(self, names: dict[str, str], study: Study) -> dict[str, str]:
+        """By address, the study's own name for each upload whose name Label Studio changed."""
+        images, changed = defaultdict(set), set()
+        for name, file_name in study.images.values_list("name", "file_name"):
+            for path in {name, file_name} - {""}:
+                images[upload_name(path)].add(name)
+                if upload_name(path) != path.rpartition("/")[2].casefold():
+                    changed.add(upload_name(path))
+        found = {}
+        for address, name in names.items():
+            if name.casefold() in changed and _UPLOADED.fullmatch(_path(address)):
+                first, *others = sorted(images[name.casefold()])
+                if others:
+                    choices = listed(map(quoted, [first, *others[:2]]), "or")
+                    cause = f"the upload {quoted(name)} could be the image {choices}, as Label Studio names them alike."
+                    raise InputError([f"{self.name}: {cause} Write the image’s own name into the export."])
+                found[address] = first
+        return found
 
     def _use(self, control: str, answers: list[list[str]], codes: list[Code]) -> Use | None:
         """None for a code of the study, which the mapping finds by its name."""
@@ -140,17 +167,28 @@ def wrote(table: Table) -> bool:
     return {"annotation_id", "annotator", "lead_time"} <= set(table.columns)
 
 
-def read_csv(table: Table, codes: list[Code]) -> Incoming:
+def read_csv(table: Table, codes: list[Code], *, study: Study | None = None) -> Incoming:
     export = _Export(table.name, "row")
     for row in table:
-        export.add_flat(row.number, {key: _from_cell(text) for key, text in row.cells.items()})
-    return export.incoming(codes)
+        try:
+            export.add_flat(row.number, {key: _from_cell(text) for key, text in row.cells.items()})
+        except RecursionError:
+            raise InputError([f"{row.place}: {_TOO_DEEP}"]) from None
+    incoming = export.incoming(codes, study)
+    incoming.table.warnings += table.warnings
+    return incoming
 
 
-def read_json(name: str, content: bytes, codes: list[Code]) -> Incoming:
+def read_json(
+    name: str, content: bytes, codes: list[Code], *, encoding: str = "", study: Study | None = None
+) -> Incoming:
+    limits.check_parts(name, content.count(b"{") + content.count(b"["), len(content))
+    text, warnings = decode(content, name, encoding)
     try:
-        records = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        records = json.loads(text)
+    except RecursionError:
+        raise InputError([f"{name}: {_TOO_DEEP}"]) from None
+    except ValueError as error:
         raise InputError([f"{name}: this is not valid JSON ({error})."]) from error
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError([f"{name}: this is not a Label Studio export, which is a list of tasks."])
@@ -159,11 +197,15 @@ def read_json(name: str, content: bytes, codes: list[Code]) -> Incoming:
     for number, record in enumerate(records, 1):
         try:
             (export.add_task if is_full else export.add_flat)(number, record)
+        except RecursionError:
+            raise InputError([f"{name}, {export.unit} {number}: {_TOO_DEEP}"]) from None
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 [f"{name}, {export.unit} {number}: this is not how Label Studio writes a task."]
             ) from error
-    return export.incoming(codes)
+    incoming = export.incoming(codes, study)
+    incoming.table.warnings += warnings
+    return incoming
 
 
 def _from_cell(text: str) -> Any:
@@ -196,15 +238,19 @@ def _cells(annotation: _Annotation, image: str) -> Iterator[tuple[str, str]]:
     yield from {"image": image, "annotator": annotation.coder, "updated_at": annotation.at}.items()
 
 
+def _path(address: str) -> str:
+    path = address
+    with suppress(ValueError):
+        parts = urlsplit(address)
+        path = parse_qs(parts.query).get("d", [unquote(parts.path)])[0]  # ?d= is a local storage's path
+    return as_text(path).lstrip("/")
+
+
 def _image_names(addresses: Iterable[str]) -> tuple[dict[str, str], int]:
     """Each file's own name, or a longer one where two share it; and how many do."""
     candidates = {}
     for address in addresses:
-        path = address
-        with suppress(ValueError):
-            parts = urlsplit(address)
-            path = parse_qs(parts.query).get("d", [unquote(parts.path)])[0]  # ?d= is a local storage's path
-        path = as_text(path).lstrip("/")
+        path = _path(address)
         uploaded = _UPLOADED.fullmatch(path)
         candidates[address] = (uploaded[2], uploaded[1]) if uploaded else (path.rpartition("/")[2], path)
     uses = Counter(short for short, _ in set(candidates.values()))

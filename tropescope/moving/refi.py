@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from coding.codebooks.files import table_codes
 from coding.importing.refi_codes import PLACEHOLDER, RefiCodes, guid
 from coding.models import NO, Code
-from generation.importing.sources import IMAGE_SUFFIXES
 from studies.errors import InputError
-from studies.tables import Row, Table, column_key, zips
+from studies.suffixes import IMAGE_SUFFIXES
+from studies.tables import Row, Table, column_key, limits, zips
 from studies.tables.cells import tidy
+from studies.tables.zip_names import read_names
 from studies.text import listed, quoted
 from tropescope.moving.incoming import Incoming
 from tropescope.moving.mapping import NEW, Use
@@ -38,17 +40,21 @@ def read_codebook(name: str, root: Element) -> Incoming:
     return Incoming(name, table, dict.fromkeys(definitions, Use(NEW)), definitions)
 
 
-def read_project(name: str, path: Path) -> Incoming:
+def read_project(name: str, path: Path, *, encoding: str = "") -> Incoming:
     with zips.open_zip(path, name) as archive:
-        entries = archive.namelist()
-        documents = [entry for entry in entries if entry.lower().endswith(".qde") and "__MACOSX" not in entry]
+        entries = [entry for entry, _ in read_names(archive, name, encoding).members]
+        documents = [
+            entry for entry in archive.namelist() if entry.lower().endswith(".qde") and "__MACOSX" not in entry
+        ]
         if not documents:
             raise InputError([f"{name}: this is not a REFI-QDA project: it has no .qde file."])
-        root = zips.read_xml(zips.read_entry(archive, documents[0], name), name)
+        root = zips.read_xml(zips.read_document(archive, documents[0], name), name)
     project = _Project(name, root, entries)
     rows = [row for number, source in enumerate(project.pictures, 1) for row in project.rows(number, source)]
-    variables = [key for key in project.variables.values() if any(key in row.cells for row in rows)]
-    table = Table.of(name, [*OWN_COLUMNS, *variables, *project.definitions], lambda: rows)
+    filled = {key for row in rows for key in row.cells}
+    variables = [key for key in project.variables.values() if key in filled]
+    limits.check_size(name, columns=len(variables))
+    table = Table.of(name, [*OWN_COLUMNS, *variables, *project.definitions], lambda: project.with_noes(rows))
     table.warnings = [*project.codes.warnings, *project.warnings()]
     uses = {column: Use(column) for column in OWN_COLUMNS} | dict.fromkeys(project.definitions, Use(NEW))
     return Incoming(name, table, uses, project.definitions, pictures=path)
@@ -81,6 +87,11 @@ class _Project:
         coders = self._coders(number, source)
         for cells in coders.values() or [{}]:
             yield Row(self._name, number, facts | cells, "picture")
+
+    def with_noes(self, rows: list[Row]) -> Iterator[Row]:
+        """Row by row, since a project can have thousands of codes that were not applied."""
+        noes = {key: NO for key, code in self.definitions.items() if code.kind == Code.Kind.YES_NO}
+        return (replace(row, cells=noes | row.cells) if "coder" in row.cells else row for row in rows)
 
     def warnings(self) -> Iterator[str]:
         if not self.pictures:
@@ -130,8 +141,7 @@ class _Project:
                 if note not in cells.setdefault("note", ""):
                     cells["note"] = f"{cells['note']}\n{note}".strip()
                 self._apply(number, coding, cells)
-        no = {key: NO for key, code in self.definitions.items() if code.kind == Code.Kind.YES_NO}
-        return {coder: no | cells for coder, cells in applied.items()}
+        return applied
 
     def _apply(self, number: int, coding: Element, cells: dict[str, str]) -> None:
         reference = coding.find("CodeRef")
