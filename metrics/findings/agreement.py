@@ -21,8 +21,11 @@ def agreement_findings(data: Dataset, *, links: bool = True) -> list[Block]:
     codes = [code_reliability(data, code, code_question(data, code)) for code in data.codes]
     scales = [scale_reliability(data, scale) for scale in data.scales]
     yes_no = [each for each, code in zip(codes, data.codes, strict=True) if code.kind == Code.Kind.YES_NO]
+    in_use = [each for each, code in zip(codes, data.codes, strict=True) if code.active]
+    retired = some([f"“{code.name}”" for code in data.codes if not code.active])
     return [
-        Text(" ".join([_summary(codes), *map(_scale_summary, scales)]), "lead"),
+        Text(" ".join([_summary(in_use), *map(_scale_summary, scales)]), "lead"),
+        *([Text(f"The tables also have the answers to retired codes: {retired}.")] if retired else []),
         *older_meanings(data),
         _overview([*scales, *codes], set(data.scales), links=links),
         *section("Other coefficients", _coefficients(codes, yes_no)),
