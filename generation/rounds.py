@@ -32,6 +32,10 @@ class RoundCounts:
     conditions: list[str]
     models: list[ModelCounts]
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.conditions
+
 
 def in_condition_order(conditions: set[str]) -> list[str]:
     return sorted(conditions, key=lambda condition: (not condition, condition == CONTROL, condition))
@@ -73,11 +77,19 @@ def describe_round(
     round: Round, actor: audit.Actor, name: str, date: datetime.date | None, versions: Mapping[int, str]
 ) -> None:
     """`versions` is keyed by the model's id."""
+    stored = dict(round.round_models.values_list("model", "version"))
+    facts = [("round", round.name, name), ("date", str(round.date or ""), str(date or ""))]
+    for model in round.study.generators.filter(pk__in=versions):
+        facts.append((f"version of {model.name}", stored.get(model.pk, ""), versions[model.pk]))
     try:
         with transaction.atomic():
             Round.objects.filter(pk=round.pk).update(name=name, date=date)
             for model_id, version in versions.items():
                 RoundModel.objects.update_or_create(round=round, model_id=model_id, defaults={"version": version})
-            audit.record(round.study, actor, "round.described", round=name, date=str(date or ""))
+            changes = [{"what": what, "old": old, "new": new} for what, old, new in facts if old != new]
+            audit.record(round.study, actor, "round.described", round=name, changes=changes)
     except IntegrityError:
-        raise UserError(f"The study already has a round named {quoted(name)}.") from None
+        raise UserError(
+            f"The study already has a round named {quoted(name)}. To make the two one, choose “Rename or merge” "
+            "on the Summary tab."
+        ) from None

@@ -1,12 +1,14 @@
-"""Adding, changing and removing single prompts. One that has images keeps its words, condition and pair for ever."""
+"""Adding, changing and removing single prompts. Here, one that has images keeps its words, condition and pair."""
 
 from itertools import count
+from typing import Any
 
 from django.db import transaction
 
 from generation.models import CONTROL, Prompt
-from generation.prompts.matching import completes, parts
-from generation.prompts.rules import Conditions
+from generation.prompts.listing import tags_as_text
+from generation.prompts.matching import completes, describe, parts
+from generation.prompts.rules import PROMPT_COLUMNS, Conditions
 from generation.prompts.sets import PromptDraft
 from studies import audit
 from studies.errors import UserError
@@ -26,7 +28,7 @@ def add_prompt(study: Study, actor: audit.Actor, draft: PromptDraft, *, control_
         condition, pair = CONTROL, control_for.pair or pair
         study.prompts.filter(pk=control_for.pk).update(pair=pair)
     prompt = _put_in_use(study, draft.text, condition, pair, draft.tags)
-    audit.record(study, actor, "prompt.added", prompt=prompt.pk)
+    audit.record(study, actor, "prompt.added", **_in_words(prompt))
     return prompt
 
 
@@ -37,11 +39,14 @@ def edit_prompt(prompt: Prompt, actor: audit.Actor, draft: PromptDraft) -> Promp
     # An unused prompt does not hold on to its own spelling, so that a slip in the first one can be put right.
     others = prompt.study.prompts.all() if is_used(prompt) else prompt.study.prompts.exclude(pk=prompt.pk)
     wanted = draft.text, Conditions(others.values_list("condition", flat=True)).spelling(draft.condition), draft.pair
+    before, after = (*parts(prompt), tags_as_text(prompt.tags)), (*wanted, tags_as_text(draft.tags))
+    facts = zip((*PROMPT_COLUMNS, "tags"), before, after, strict=True)
+    changes = [{"what": what, "old": old, "new": new} for what, old, new in facts if old != new]
     if is_used(prompt) and not completes(wanted, parts(prompt)):
         successor = _put_in_use(prompt.study, *wanted, draft.tags, replaces=prompt)
         prompt.retired = True
         prompt.save()
-        audit.record(prompt.study, actor, "prompt.replaced", prompt=prompt.pk, by=successor.pk)
+        audit.record(prompt.study, actor, "prompt.replaced", **_in_words(prompt), changes=changes)
         return successor
 
     if wanted != parts(prompt) and _find(prompt.study, *wanted):
@@ -51,7 +56,7 @@ def edit_prompt(prompt: Prompt, actor: audit.Actor, draft: PromptDraft) -> Promp
     prompt.text, prompt.condition, prompt.pair = wanted
     prompt.tags = draft.tags
     prompt.save()
-    audit.record(prompt.study, actor, "prompt.edited", prompt=prompt.pk)
+    audit.record(prompt.study, actor, "prompt.edited", **_in_words(prompt), changes=changes)
     return prompt
 
 
@@ -61,9 +66,9 @@ def remove_prompt(prompt: Prompt, actor: audit.Actor) -> None:
     if is_used(prompt):
         prompt.retired = True
         prompt.save(update_fields=["retired"])
-        audit.record(prompt.study, actor, "prompt.retired", prompt=prompt.pk)
+        audit.record(prompt.study, actor, "prompt.retired", **_in_words(prompt))
     else:
-        audit.record(prompt.study, actor, "prompt.removed", prompt=prompt.pk)
+        audit.record(prompt.study, actor, "prompt.removed", **_in_words(prompt))
         prompt.delete()
 
 
@@ -71,7 +76,7 @@ def remove_prompt(prompt: Prompt, actor: audit.Actor) -> None:
 def restore_prompt(prompt: Prompt, actor: audit.Actor) -> None:
     prompt.retired = False
     prompt.save(update_fields=["retired"])
-    audit.record(prompt.study, actor, "prompt.restored", prompt=prompt.pk)
+    audit.record(prompt.study, actor, "prompt.restored", **_in_words(prompt))
 
 
 def _put_in_use(
@@ -85,6 +90,11 @@ def _put_in_use(
     prompt.tags, prompt.retired, prompt.replaces = tags, False, replaces or prompt.replaces
     prompt.save()
     return prompt
+
+
+def _in_words(prompt: Prompt) -> dict[str, Any]:
+    """For the log, where an id would mean nothing."""
+    return {"wording": describe(prompt)}
 
 
 def _find(study: Study, text: str, condition: str, pair: str) -> Prompt | None:
