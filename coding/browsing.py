@@ -7,10 +7,10 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from coding.answers import assignments_of, load_answers
-from coding.models import Code, Rating
+from coding.models import Assignment, Code, Rating
 from coding.versions import current_version
 from generation.models import CONTROL, Generator, Image, Round
-from studies.models import Study
+from studies.models import Import, Study
 
 MOST_IN_A_CELL = 8
 
@@ -22,7 +22,13 @@ class Search:
     condition: str = ""
     text: str = ""
     code: Code | None = None
-    show: str = ""  # "disagree", "excluded", or "" for all
+    show: str = ""  # "disagree", "excluded", "unrated", or "" for all
+    imported_by: Import | None = None
+
+    @property
+    def reveals_answers(self) -> bool:
+        """Being found gives an answer away."""
+        return self.code is not None or self.show == "disagree"
 
 
 def find_images(study: Study, search: Search) -> list[int]:
@@ -34,8 +40,12 @@ def find_images(study: Study, search: Search) -> list[int]:
         images = images.filter(name__icontains=search.text) | images.filter(prompt__text__icontains=search.text)
     if search.show == "excluded":
         images = images.exclude(excluded_at=None)
+    if search.show == "unrated":
+        images = images.exclude(Exists(Assignment.objects.filter(image=OuterRef("pk"), state=Assignment.State.RATED)))
+    if search.imported_by:
+        images = images.filter(bulk_write__import_record=search.imported_by)
     ids = list(images.values_list("id", flat=True))
-    if search.show != "disagree" and not search.code:
+    if not search.reveals_answers:
         return ids
     chosen = set(_coded_as_sought(study, search))
     return [image for image in ids if image in chosen]

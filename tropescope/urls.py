@@ -14,6 +14,7 @@ in_study: list[Any] = [
     path("settings/delete/", delete_study.delete_study, name="delete_study"),
     path("", include("generation.urls")),
     path("", include("coding.urls")),
+    path("", include("tropescope.correcting.urls")),
     path("", include("metrics.urls")),
     path("measures/", include("metrics.measures.urls")),
     path("jobs/", include("studies.jobs.urls")),

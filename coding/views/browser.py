@@ -31,7 +31,8 @@ class SearchForm(forms.Form):
     condition = forms.ChoiceField(required=False)
     code = forms.ChoiceField(required=False)
     show = forms.ChoiceField(
-        choices=[("", "All images"), ("disagree", "Disagreements"), ("excluded", "Excluded")], required=False
+        choices=[("", "All images"), ("disagree", "Disagreements"), ("excluded", "Excluded"), ("unrated", "Not coded")],
+        required=False,
     )
     text = forms.CharField(label="Name or prompt", required=False, max_length=200)
 
@@ -43,10 +44,16 @@ class SearchForm(forms.Form):
         fields["round"].queryset, fields["model"].queryset = study.rounds.all(), study.generators.all()
         fields["condition"].choices = [("", "All"), *zip(conditions, conditions, strict=True)]
         fields["code"].choices = [("", "Any"), *((key, code.name) for key, code in self.codes.items() if code.active)]
+        fields["import"] = forms.ModelChoiceField(
+            study.imports.all(),
+            required=False,
+            widget=forms.HiddenInput,
+            error_messages={"invalid_choice": "The study has no such import."},
+        )
 
     def search(self) -> browsing.Search:
         data = dict(self.cleaned_data)
-        return browsing.Search(code=self.codes.get(data.pop("code")), **data)
+        return browsing.Search(code=self.codes.get(data.pop("code")), imported_by=data.pop("import"), **data)
 
 
 @pi_view
@@ -55,10 +62,13 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
     form = SearchForm(member.study, request.GET)
     search = form.search() if form.is_valid() else None
     page = Paginator(browsing.find_images(member.study, search) if search else [], 24).get_page(request.GET.get("page"))
-    if search and (search.code or search.show == "disagree"):  # being listed gives an answer away
+    if search and search.reveals_answers:
         record_exposure(member, page, "image browser")
     images = member.study.images.select_related("round", "model", "prompt").in_bulk(list(page))
     context = {"form": form, "page": page, "images": [images[pk] for pk in page], "search": search}
+    context["asked"] = [
+        (key, value) for key, value in request.GET.dict().items() if value and key not in ("image", "all")
+    ]
     return render(request, "coding/browse.html", context | {"pictures": "pictures" in request.GET})
 
 

@@ -71,8 +71,16 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     totals = member.study.images.aggregate(
         images=Count("id"), without_file=Count("id", Q(file=None)), excluded=Count("excluded_at")
     )
-    totals["without_condition"] = without_condition(member.study).count()
-    return render(request, "generation/images.html", {"totals": totals, "tables": count_images(member.study)})
+    totals["without_condition"] = without_condition(member.study).filter(excluded_at=None).count()
+    tables = count_images(member.study)
+    drawn = {model.name for table in tables for model in table.models if model.total}
+    context = {
+        "totals": totals,
+        "tables": tables,
+        "conditions": {condition for table in tables for condition in table.conditions} - {""},
+        "empty_models": member.study.generators.exclude(name__in=drawn).exclude(round_models__run__isnull=False),
+    }
+    return render(request, "generation/images.html", context)
 
 
 @pi_view

@@ -14,6 +14,7 @@ from generation.models import CONTROL, Prompt
 from generation.prompts import editing
 from generation.prompts.importing import import_prompt_set, import_prompts, read_prompts
 from generation.prompts.listing import prompts_in_use, tags_and_rows, tags_as_text
+from generation.prompts.matching import describe
 from generation.prompts.pairing import pairing_warnings, without_control
 from generation.prompts.rules import LONGEST, PROMPT_COLUMNS, tag_name
 from generation.prompts.sets import SET_NAMES, PromptDraft, prompt_set
@@ -53,6 +54,11 @@ class PromptForm(ControlForm):
         help_text="For filtering results. One on each line, such as “place=museum”.",
         widget=forms.Textarea({"rows": 3}),
     )
+
+    @staticmethod
+    def values_of(prompt: Prompt) -> dict[str, Any]:
+        tags = tags_as_text(prompt.tags, "\n")
+        return {"text": prompt.text, "condition": prompt.condition, "pair": prompt.pair, "tags": tags}
 
     def clean_tags(self) -> dict[str, str]:
         tags = {}
@@ -150,16 +156,32 @@ def edit_prompt(request: HttpRequest, member: Member, prompt_id: int) -> HttpRes
     prompt = get_object_or_404(member.study.prompts, pk=prompt_id)
     if "remove" in request.POST or "restore" in request.POST:
         return _remove_or_restore(request, member, prompt)
-    initial: dict[str, Any] = {name: getattr(prompt, name) for name in ("text", "condition", "pair")}
-    form = PromptForm(request.POST or None, initial=initial | {"tags": tags_as_text(prompt.tags, "\n")})
+    form = PromptForm(request.POST or None, initial=PromptForm.values_of(prompt))
+    images = prompt.images.count()
+    if form.is_valid() and "correct" in request.POST:
+        query = {name: request.POST.get(name, "") for name in form.fields} | {"preview": "1"}
+        return redirect(reverse("correcting:prompt", args=[member.study.slug, prompt.pk], query=query))
     if form.is_valid():
         with errors_on(form):
             saved = editing.edit_prompt(prompt, member, PromptDraft(**form.cleaned_data))
-            kept = " The earlier wording stays with its images." if saved.pk != prompt.pk else ""
             check = " Check that the rest of its pair still matches." if saved.text != prompt.text else ""
-            messages.success(request, f"The prompt is saved.{kept}{check}")
+            if saved.pk == prompt.pk:
+                messages.success(request, f"The prompt is saved.{check}")
+                return _next_step(saved)
+            messages.success(request, f"A new prompt is saved for later rounds.{check}")
+            if images:
+                kept = counted(images, "image keeps", "images keep")
+                offer = "If that was a mistake in the record, open the new prompt to correct them too."
+                messages.warning(request, f"{kept} the earlier one: {describe(prompt)}. {offer}")
             return _next_step(saved)
-    context = {"form": form, "prompt": prompt, "used": editing.is_used(prompt), "others": _rest_of_pair(prompt)}
+    context = {
+        "form": form,
+        "prompt": prompt,
+        "used": editing.is_used(prompt),
+        "images": images,
+        "earlier_images": prompt.replaces.images.count() if prompt.replaces else 0,
+        "others": _rest_of_pair(prompt),
+    }
     return render(request, "generation/prompt.html", context)
 
 

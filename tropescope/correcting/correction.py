@@ -8,7 +8,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from generation.design_changes import coding_has_begun, stage_design_change
 from studies import audit
@@ -72,6 +72,10 @@ class Correction:
         disclosed = any(self.design.values()) and coding_has_begun(self.study)
         return [*self.notes, DISCLOSED] if disclosed else self.notes
 
+    def must_be_as(self, seen: str | None) -> None:
+        if seen not in (None, self.fingerprint):
+            raise UserError("The study has changed since that preview, so nothing was saved. Check this one.")
+
     def doubt(self, what: str, typed: str, known: Iterable[str]) -> None:
         if typed and (likely := nearly(typed, known)):
             self.doubts.append(Doubt(what, typed, likely))
@@ -96,14 +100,16 @@ class Correction:
         audit.record(self.study, actor, self.action, **details, images=self.images, ratings=self.ratings)
 
 
-def correct(study: Study, actor: audit.Actor, plan: Callable[[], Correction], *, seen: str | None = None) -> Correction:
+Planned = TypeVar("Planned", bound=Correction)
+
+
+def correct(study: Study, actor: audit.Actor, plan: Callable[[], Planned], *, seen: str | None = None) -> Planned:
     """Plan again in the study's turn, and make the change. Call it outside any transaction.
 
     `seen` is the fingerprint of the preview that was agreed to.
     """
     with bulk_write(study, "study.corrected") as write:
         correction = plan()
-        if seen is not None and seen != correction.fingerprint:
-            raise UserError("The study has changed since that preview, so nothing was saved. Check this one.")
+        correction.must_be_as(seen)
         correction.carry_out(write, actor)
     return correction

@@ -142,7 +142,7 @@ class RowChanges:
         dropped = Rating.objects.filter(pk__in=among(self._dropped))
         dropped._raw_delete(dropped.db)
         keys = Assignment._meta.get_field("code_keys")
-        assignments = [
+        assignments: list[list[Any]] = [
             [State.RATED.value, len(each.revisions), each.independent, _value(keys, each.code_keys), _key(each.pk)]
             for each in self._updated
         ]
