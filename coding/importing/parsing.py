@@ -1,30 +1,28 @@
-"""Reads a long or wide table of ratings into one entry per batch, image and coder."""
+"""Turns typed rows of ratings into one entry per batch, image and coder, and checks each against the study."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import get_close_matches
-from functools import lru_cache
-from itertools import islice
+from functools import cache
 
 from coding.importing.images import ImageFinder
-from coding.importing.layout import BLANK, Layout, read_answer
+from coding.importing.layout import BLANK, Layout
+from coding.importing.own_layout import IMAGE_COLUMNS, WIDE_EXTRAS, OwnLayout
+from coding.importing.repeats import Repeats, advice
+from coding.importing.rows import Answer, Circumstances, RatingRow, RatingRows, whole_number
 from coding.models import Batch
-from generation.models import IMAGE_FACTS
 from studies.errors import InputError, Problems, UserError
 from studies.members import names_in_use, new_pseudonym
 from studies.models import Member, Study
-from studies.tables import Row, Table, column_key
+from studies.tables import Table, column_key
 from studies.tables.cells import folded, whole
-from studies.tables.dates import Dates
 from studies.text import listed, quoted
 
-IMAGE_COLUMNS = ("file", *IMAGE_FACTS)
-WIDE_EXTRAS = {
-    *("image", "coder", "batch", "batch_kind", "note", "groups", "last_saved_at"),
-    *("independent", "excluded", "simulated", *IMAGE_COLUMNS),
-}
+__all__ = ["IMAGE_COLUMNS", "WIDE_EXTRAS", "Entry", "RatingsFile"]
+
+SAMPLE_ROWS = 8
+EntryKey = tuple[str, int, str]  # the batch's name, the image's id and the member's name
 
 
 @dataclass(slots=True)
@@ -40,197 +38,195 @@ class Entry:
     saved_at: datetime | None = None
     earlier: bytearray | None = None  # the independent answers, if `answers` came after seeing others'
 
+    def add_note(self, note: str) -> None:
+        if note not in self.note:
+            self.note = f"{self.note}\n{note}".strip()
+
 
 class RatingsFile:
     def __init__(
-        self, study: Study, table: Table, layout: Layout, batch_name: str | None, coming: Sequence[str] = ()
+        self,
+        study: Study,
+        table: Table,
+        layout: Layout,
+        batch_name: str | None,
+        coming: Sequence[str] = (),
+        *,
+        repeats: str = "",
+        consensus: str = "",
+        typed: RatingRows | None = None,
     ) -> None:
-        """`coming` names images that the study does not have yet, for a dry run."""
+        """`table` is in Tropescope's own layout, unless its rows are already `typed`.
+
+        `coming` names images that the study does not have yet. `repeats` is "first" or "last": which to keep of two
+        answers by one coder. `consensus` is "decisions", "coder" or "leave-out": how to read a coder such as "Final".
+        """
         self.study, self.table, self.layout, self._batch_name = study, table, layout, batch_name
         self.problems = Problems()
-        self.entries: dict[tuple[str, int, str], Entry] = {}
+        self.entries: dict[EntryKey, Entry] = {}
+        self.decisions: dict[tuple[int, int], int] = {}  # the letter, by image id and slot
         self.batches = {batch.name: batch for batch in study.batches.all()}
         self.new_members: list[Member] = []
         self.simulated = self.mentions_exclusions = False
-        self.unread: list[str] = []
         self.sample: list[list[str]] = []
-        self._images = ImageFinder(study, coming)
-        self._dates = Dates(lambda: (row["last_saved_at"] for row in table))
         members = list(study.members.all())
-        self._members = {_name_key(m.pseudonym): m for m in members} | {_name_key(m.name): m for m in members}
+        self._members = {folded(m.pseudonym): m for m in members} | {folded(m.name): m for m in members}
+        self._typed = typed or OwnLayout(table, layout.current, set(self._members), consensus, self.problems).typed
+        self.warnings, self.unread = self._typed.warnings, self._typed.unread
+        self.carries_notes = self._typed.carries_notes
+        self._images = ImageFinder(study, coming)
         self._taken = names_in_use(study)
-        self._long = {"code", "value"} <= set(table.columns)
-        self._extras = WIDE_EXTRAS if self._long else WIDE_EXTRAS - set(layout.current.by_key)
-        self._slots: dict[tuple[str, str], int | str] = {}
+        self._repeats = Repeats(repeats) if repeats else None
+        # A large file says the same few things again and again. What is at fault raises, and is not remembered.
+        self._batch, self._member = cache(self._find_batch), cache(self._find_member)
+        self._image, self._letters = cache(self._find_image), cache(self._find_letters)
+        self._source = cache(tuple)
 
     def read(self, keep_alive: Callable[[], None]) -> None:
-        self._check_columns()
-        for row in self.table:
+        for row in self._typed.rows():
             keep_alive()
-            cells = list(self._cells(row))
-            if cells and (entry := self._entry(row)):
-                for slot, text in cells:
-                    self._answer(row, entry, slot, text)
+            try:
+                (self._add_decisions if row.is_decision else self._add_rating)(row)
+            except UserError as error:
+                self.problems.add(row.place, str(error))
         self.problems.raise_if_any()
-        if not self.entries:
-            raise InputError([f"{self.table.name}: there are no answers below the heading row."])
+        if not (self.entries or self.decisions):
+            cause = " ".join(["there are no answers below the heading row.", *self.warnings])
+            raise InputError([f"{self.table.name}: {cause}"])
+        if self._repeats:
+            self._settle_repeats(self._repeats)
+        if self.simulated:
+            self.warnings.append(
+                "The file's ratings are marked as simulated, so the whole study is marked as simulated."
+            )
+        if self.mentions_exclusions:
+            self.warnings.append(
+                "The file marks some images as excluded. Importing ratings excludes none: do that under Browse."
+            )
 
-    def _check_columns(self) -> None:
-        if self._long:
-            return
-        codes = self.layout.current.by_key
-        for key, heading in self.table.headings.items():
-            if key in WIDE_EXTRAS or key in codes:
-                continue
-            if not self._may_hold_answers(key):
-                self._extras = self._extras | {key}
-                self.unread.append(heading)
-            else:
-                cause = (
-                    f"the column {quoted(heading)} is not a code of this study. Its codes are {listed(codes)}. "
-                    "To rename or ignore a column, use the mapping step (import_sheet)."
-                )
-                self.problems.add(f"{self.table.name}, row {self.table.header_row}", cause)
-        self.problems.raise_if_any()
-
-    def _may_hold_answers(self, column: str) -> bool:
-        """A mistyped code must not pass for a column of remarks."""
-        codes = self.layout.current.all_codes
-        texts = set(islice(filter(None, (row[column] for row in self.table.all_rows())), 200))
-        is_like_a_code = bool(get_close_matches(column, self.layout.current.by_key, cutoff=0.8))
-        return is_like_a_code or any(read_answer(code, text) for text in texts for code in codes)
-
-    def _cells(self, row: Row) -> Iterator[tuple[int, str]]:
-        if self._long:
-            cells = [(row["code"], row["meaning"], row["value"])]
-        else:
-            cells = [(key, "", text) for key, text in row.cells.items() if key not in self._extras]
-        for code, meaning, text in cells:
-            if not text:
-                continue
-            if (code, meaning) not in self._slots:
-                self._slots[code, meaning] = self._find_slot(code, meaning)
-            if isinstance(slot := self._slots[code, meaning], int):
-                yield slot, text
-            else:
-                self.problems.add(row.place, slot)
-
-    def _find_slot(self, key: str, meaning: str) -> int | str:
-        """The slot, or why there is none."""
-        codes = self.layout.current.by_key
-        if (code := codes.get(column_key(key))) is None:
-            return f"{quoted(key)} is not a code of this study. Its codes are {listed(codes)}."
-        number = _whole_number(meaning) if meaning else code.meaning
-        missing = f"this answers meaning {quoted(meaning)} of {code.key}, but here its meaning is {code.meaning}."
-        return self.layout.slot.get((code.key, number or 0), missing)
-
-    def _entry(self, row: Row) -> Entry | None:
-        batch, member, image = self._batch(row), self._member(row), self._image(row)
-        if batch is None or member is None or image is None:
-            return None
+    def _add_rating(self, row: RatingRow) -> None:
+        circumstances = row.circumstances
+        batch, member, image = self._batch(circumstances), self._member(row.coder), self._image(row.image)
         key = (batch.name, image, member.name)
-        if key not in self.entries:
-            rows = array("I", [0] * len(self.layout.codes))
-            self.entries[key] = Entry(batch, image, member, self.layout.blank(), rows)
-            self.entries[key].source = row.file, row.unit
-            self.entries[key].version_number = _whole_number(row["codebook_version"])
-            self.entries[key].saved_at = self._saved_at(row)
-        entry = self.entries[key]
-        if row["note"] and row["note"] not in entry.note:
-            entry.note = f"{entry.note}\n{row['note']}".strip()
-        self.simulated |= row["simulated"].lower() == "yes"
-        self.mentions_exclusions |= row["excluded"].lower() not in ("", "no")
-        return entry
+        if (entry := self.entries.get(key)) is None:
+            rows = array("I", [0]) * len(self.layout.codes)
+            entry = self.entries[key] = Entry(batch, image, member, self.layout.blank(), rows, self._source(row.source))
+            entry.version_number, entry.saved_at = circumstances.version_number, row.time
+        entry.add_note(row.note)
+        self.simulated |= circumstances.simulated
+        self.mentions_exclusions |= circumstances.excluded
+        for answer in row.answers:
+            try:
+                self._add_answer(row, key, entry, answer)
+            except UserError as error:
+                self.problems.add(row.place, str(error))
 
-    def _image(self, row: Row) -> int | None:
-        try:
-            if (name := self._images.find(row["image"])) is not None:
-                return self._images.ids[name]
-            cause = f"the study has no image {quoted(row['image'])}. Import the images, or a manifest of them, first."
-        except UserError as error:
-            cause = str(error)
-        self.problems.add(row.place, cause if row["image"] else "the image is empty.")
-        return None
+    def _add_answer(self, row: RatingRow, key: EntryKey, entry: Entry, answer: Answer) -> None:
+        slot, letter, earlier = self._letters(answer)
+        differs = entry.answers[slot] not in (BLANK, letter)
+        if self._repeats:
+            self._repeats.dropped += differs
+            if not self._repeats.keeps(key, slot, row):
+                return
+        elif differs:
+            file, unit = entry.source
+            elsewhere = "" if file == row.source[0] else f"{file}, "
+            raise UserError(
+                f"{quoted(entry.member.name)} answers {self.layout.codes[slot].key} on {quoted(row.image)} with "
+                f"{quoted(answer.value)} here, but with {quoted(self.layout.value(slot, entry.answers[slot]))} in "
+                f"{elsewhere}{unit} {entry.rows[slot]}. {advice(self._typed.from_flags)}"
+            )
+        entry.answers[slot], entry.rows[slot] = letter, row.number
+        if not row.circumstances.independent:
+            entry.earlier = entry.earlier or self.layout.blank()
+            if earlier != BLANK:
+                entry.earlier[slot] = earlier
+        if len(self.sample) < SAMPLE_ROWS or differs:
+            self._show(row.image, entry.member.name, slot, letter)
 
-    def _saved_at(self, row: Row) -> datetime | None:
-        try:
-            return self._dates.read(row["last_saved_at"]) if row["last_saved_at"] else None
-        except UserError as error:
-            self.problems.add(row.place, str(error))
-            return None
+    def _add_decisions(self, row: RatingRow) -> None:
+        image = self._image(row.image)
+        self.simulated |= row.circumstances.simulated
+        for answer in row.answers:
+            slot, letter, _ = self._letters(answer)
+            if (first := self.decisions.setdefault((image, slot), letter)) != letter:
+                raise UserError(
+                    f"{self.layout.codes[slot].key} on {quoted(row.image)} is decided as {quoted(answer.value)} here, "
+                    f"but also as {quoted(self.layout.value(slot, first))}. Keep one of the two."
+                )
+            if len(self.sample) < SAMPLE_ROWS:
+                self._show(row.image, f"{row.coder} (decision)", slot, letter)
 
-    def _batch(self, row: Row) -> Batch | None:
-        kind = row["batch_kind"].lower()
-        name = self._batch_name or row["batch"] or kind or Batch.Kind.MAIN
+    def _show(self, image: str, coder: str, slot: int, letter: int) -> None:
+        """The sample holds the answer that is kept, and not one that a repeat has replaced."""
+        about, value = [image, coder, self.layout.codes[slot].key], self.layout.value(slot, letter)
+        if self._repeats and (shown := next((row for row in self.sample if row[:3] == about), None)):
+            shown[3] = value
+        elif len(self.sample) < SAMPLE_ROWS:
+            self.sample.append([*about, value])
+
+    def _settle_repeats(self, repeats: Repeats) -> None:
+        """A note and a time go with the answers that they were sent with."""
+        for key, entry in self.entries.items():
+            sendings = repeats.sendings(key)
+            entry.note, entry.saved_at = "", sendings[0].time
+            for sending in sendings:
+                entry.add_note(sending.note)
+        if repeats.dropped:
+            self.warnings.append(repeats.warning())
+
+    def _find_letters(self, answer: Answer) -> tuple[int, int, int]:
+        """The slot, and the letters of the value and of the independent value."""
+        codes = self.layout.current.by_key
+        if (code := codes.get(column_key(answer.code))) is None:
+            raise UserError(f"{quoted(answer.code)} is not a code of this study. Its codes are {listed(codes)}.")
+        meaning = whole_number(answer.meaning) if answer.meaning else code.meaning
+        if (slot := self.layout.slot.get((code.key, meaning or 0))) is None:
+            raise UserError(
+                f"this answers meaning {quoted(answer.meaning)} of {code.key}, but here its meaning is {code.meaning}."
+            )
+        earlier = self._letter(slot, answer.independent_value) if answer.independent_value else BLANK
+        return slot, self._letter(slot, answer.value), earlier
+
+    def _letter(self, slot: int, text: str) -> int:
+        if (letter := self.layout.parse(slot, text)) is None:
+            code = self.layout.codes[slot]
+            allowed = listed((value for value, _ in code.choices), "or")
+            raise UserError(f"{quoted(text)} is not a value of {code.key}. Use {allowed}.")
+        return letter
+
+    def _find_image(self, written: str) -> int:
+        if not written:
+            raise UserError("the image is empty.")
+        if (name := self._images.find(written)) is None:
+            raise UserError(
+                f"the study has no image {quoted(written)}. Import the images, or a manifest of them, first."
+            )
+        return self._images.ids[name]
+
+    def _find_batch(self, circumstances: Circumstances) -> Batch:
+        kind = circumstances.batch_kind
+        name = self._batch_name or circumstances.batch or kind or Batch.Kind.MAIN
         if name not in self.batches:
             if len(name) > 100 or (kind and kind not in Batch.Kind.values):
-                cause = (
-                    f"a batch needs a name of up to 100 characters, and its kind is {listed(Batch.Kind.values, 'or')}."
-                )
-                self.problems.add(row.place, cause)
-                return None
+                kinds = listed(Batch.Kind.values, "or")
+                raise UserError(f"a batch needs a name of up to 100 characters, and its kind is {kinds}.")
             self.batches[name] = Batch(study=self.study, name=name, kind=kind or Batch.Kind.MAIN)
         batch = self.batches[name]
         if kind and kind != batch.kind:
-            self.problems.add(
-                row.place, f"this is a {quoted(kind)} rating, but {quoted(name)} is a {batch.kind} batch."
-            )
-            return None
+            raise UserError(f"this is a {quoted(kind)} rating, but {quoted(name)} is a {batch.kind} batch.")
         return batch
 
-    def _member(self, row: Row) -> Member | None:
-        name = whole(row["coder"])
+    def _find_member(self, written: str) -> Member:
+        name = written if folded(written) in self._members else whole(written)
         if not 0 < len(name) <= 100:
-            self.problems.add(row.place, "the coder needs a name of 1 to 100 characters.")
-            return None
-        if _name_key(name) not in self._members:
+            raise UserError("the coder needs a name of 1 to 100 characters.")
+        if folded(name) not in self._members:
             pseudonym = new_pseudonym(self._taken)
             self._taken |= {name, pseudonym}
             self.new_members.append(Member(study=self.study, name=name, pseudonym=pseudonym, role=Member.Role.CODER))
-            self._members[_name_key(name)] = self.new_members[-1]
-        member = self._members[_name_key(name)]
+            self._members[folded(name)] = self.new_members[-1]
+        member = self._members[folded(name)]
         if member.ratings_erased:
-            self.problems.add(
-                row.place, f"the ratings of {quoted(name)} were erased at their request. Remove this row."
-            )
-            return None
+            raise UserError(f"the ratings of {quoted(name)} were erased at their request. Remove this row.")
         return member
-
-    def _answer(self, row: Row, entry: Entry, slot: int, text: str) -> None:
-        if (letter := self._letter(row, slot, text)) is None:
-            return
-        if entry.answers[slot] not in (BLANK, letter):
-            elsewhere = "" if entry.source[0] == row.file else f"{entry.source[0]}, "
-            cause = (
-                f"{quoted(entry.member.name)} answers {self.layout.codes[slot].key} on {quoted(row['image'])} with "
-                f"{quoted(text)} here, but with {quoted(self.layout.value(slot, entry.answers[slot]))} in "
-                f"{elsewhere}{row.unit} {entry.rows[slot]}. Keep one of the two."
-            )
-            self.problems.add(row.place, cause)
-            return
-        entry.answers[slot], entry.rows[slot] = letter, row.number
-        if row["independent"].lower() == "no" and "independent" in self._extras:
-            entry.earlier = entry.earlier or self.layout.blank()
-            if row["independent_value"]:
-                entry.earlier[slot] = self._letter(row, slot, row["independent_value"]) or BLANK
-        if len(self.sample) < 8:
-            code = self.layout.codes[slot]
-            self.sample.append([row["image"], entry.member.name, code.key, self.layout.value(slot, letter)])
-
-    def _letter(self, row: Row, slot: int, text: str) -> int | None:
-        letter = self.layout.parse(slot, text)
-        if letter is None:
-            code = self.layout.codes[slot]
-            allowed = listed((value for value, _ in code.choices), "or")
-            self.problems.add(row.place, f"{quoted(text)} is not a value of {code.key}. Use {allowed}.")
-        return letter
-
-
-def _whole_number(text: str) -> int | None:
-    text = text.removesuffix(".0")
-    return int(text) if text.isdecimal() and len(text) < 9 else None
-
-
-@lru_cache(1024)
-def _name_key(name: str) -> str:
-    return folded(name)

@@ -51,7 +51,7 @@ def test_the_authors_sheet_needs_no_choices_and_can_be_imported_again(study, uni
 @pytest.mark.parametrize(
     ("headings", "coders"),
     [
-        ("R1_Mood,R2_Mood,Mean_mood,x", ["R1", "R2", "", ""]),
+        ("R1_Mood,R2_Mood,Mean_mood,x", ["R1", "R2", "Mean", ""]),
         ("mood_A,mood_B,hat_A,hat_B", ["A", "B", "A", "B"]),
         ("Mood (Kim),Mood (Lee),Hat (Kim),Hat (Lee)", ["Kim", "Lee", "Kim", "Lee"]),
         ("Rater 1 mood,Rater 2 mood,x,y", ["Rater 1", "Rater 2", "", ""]),

@@ -8,6 +8,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from coding.importing.repeats import CHOICES as REPEAT_CHOICES
 from coding.models import NO
 from generation.importing import import_images, read_manifest
 from studies.tables.dates import DAY_FIRST, MONTH_FIRST
@@ -38,10 +39,16 @@ class ImageUploadSerializer(UploadSerializer):
 class SheetUploadSerializer(UploadSerializer):
     files = serializers.ListField(child=serializers.FileField(), min_length=1)
     column = _words("Each as HEADING=USE.")
-    pattern = serializers.CharField(required=False, help_text="Of headings, such as {coder}_{code}.")
+    pattern = serializers.CharField(
+        required=False, help_text="Of headings, such as {coder}_{code} or {code} [{image}]."
+    )
+    image_name = serializers.CharField(required=False, help_text="Where names repeat, such as {model}/{image}.")
     coder = serializers.CharField(required=False, help_text="Who gave the answers that name no coder.")
-    coder_from = serializers.ChoiceField(["sheet", "file"], required=False)
+    coder_from = serializers.ChoiceField(["sheet", "file", "row"], required=False)
     skip_sheet = _words("Sheets to leave out.")
+    skip_coder = _words("Coders whose answers are left out.")
+    consensus = _words("For Consensus, Final, Mean and the like: decisions, coder or leave-out, or NAME=CHOICE.")
+    repeats = serializers.ChoiceField(REPEAT_CHOICES, required=False, help_text="Where a coder answered twice.")
     yes = _words("Words for yes.")
     no = _words("Words for no.")
     unsure = _words("Words for not sure.")
@@ -52,6 +59,8 @@ class SheetUploadSerializer(UploadSerializer):
     unticked = serializers.ChoiceField([UNANSWERED, NO], required=False, help_text="A multiple choice with no tick.")
     dates = serializers.ChoiceField([DAY_FIRST, MONTH_FIRST], required=False)
     batch = serializers.CharField(required=False, max_length=100)
+    encoding = serializers.CharField(default="", allow_blank=True, help_text="Of tables, and of the names in a zip.")
+    correct = serializers.BooleanField(default=False, help_text="The rows replace what is stored about an image.")
     add_codes = serializers.BooleanField(default=False)
     add_images = serializers.BooleanField(default=False)
     replace = serializers.BooleanField(default=False)

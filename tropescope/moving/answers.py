@@ -1,8 +1,9 @@
 """Works out which code each answer belongs to, which codes are new, and what each word means."""
 
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cache
 
@@ -12,15 +13,17 @@ from coding.models import NO, UNSURE, YES, Code
 from studies.errors import Problems
 from studies.tables import Row
 from studies.tables.cells import word_key
-from studies.text import listed, quoted
+from studies.text import listed, quoted, some_of
 from tropescope.moving.guessing import CodeNames, without
 from tropescope.moving.mapping import ANSWER, NEW, TICKS, UNANSWERED, Mapping, Use
+from tropescope.moving.new_codes import is_mark
 from tropescope.moving.sheets import Sheet
 
 WIDEST_GUESSED_SCALE = 20
 # What R, pandas and people write for a gap. Beside numbers or yes and no, the user is asked what it means.
 _GAPS = {"na", "n/a", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)")
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
 class Answers:
@@ -34,15 +37,26 @@ class Answers:
         self.words: dict[str, set[str]] = defaultdict(set)  # by code, as written
         self.code_words: set[str] = set()
         self.unticked: list[str] = []  # places
+        self.marks: dict[str, list[str]] = {}  # each word such as X that may stand for yes, with its codes
+        self.defined: set[str] = set()  # the new codes that a codebook among the files brings
         self._undefined: set[str] = set()
+        self._defining: dict[str, set[str]] = defaultdict(set)  # `words`, less a team's means
         self._columns: dict[tuple[int, str], str] = {}
         self._options: dict[str, dict[str, str]] = defaultdict(dict)  # by question: each option's code
         self.meaning = cache(self._meaning)
         self._named = cache(self._code_named)
 
+    def add_codebook(self, codes: Collection[Code], undefined: Collection[str]) -> None:
+        """The kind and values of the `undefined` ones are worked out from their answers."""
+        for code in codes:
+            self.codes[code.key] = self.new[code.key] = code
+            self.defined.add(code.key)
+        self._undefined.update(undefined)
+        self._names = CodeNames(self.codes.values())
+
     def add_columns(self, sheet: Sheet) -> None:
         for key, use in sheet.answer_columns.items():
-            name = use.code or without(sheet.table.headings[key], use.coder)
+            name = use.code or without(sheet.title(key), use.coder or use.model)
             if use.role == TICKS:
                 self._columns[id(sheet), key] = name
             elif use.role in (ANSWER, NEW):
@@ -54,7 +68,8 @@ class Answers:
                     advice = f"Correct it, or add it as a new code{self._mapping.hint('--add-codes')}."
                     self._problems.add(sheet.table.name, f"{cause} {advice}")
 
-    def survey(self, sheet: Sheet, row: Row) -> None:
+    def survey(self, sheet: Sheet, row: Row, decided: Collection[str] = ()) -> None:
+        """`decided` are the columns' coders that stand for the team, whose mean of 3.5 is no point on a scale."""
         for key, use in sheet.answer_columns.items():
             if use.role == TICKS:
                 question = self._columns[id(sheet), key]
@@ -64,10 +79,14 @@ class Answers:
                     self.unticked.append(f"{row.place}, {quoted(question)}")
             elif code := self._code(sheet, row, key, use):
                 self.words[code].add(row[key])
+                if not (use.coder in decided and _FRACTION.fullmatch(row[key])):
+                    self._defining[code].add(row[key])
 
     def settle(self) -> None:
-        for key in self._undefined:
-            _define(self.new[key], {self._renamed(word) for word in self.words[key]} - {""})
+        self._find_marks()
+        marked = {key for keys in self.marks.values() for key in keys}
+        for key in self._undefined - marked:
+            _define(self.new[key], {self._renamed(word) for word in self._defining[key]} - {""})
         for question, options in self._options.items():
             # The study's other codes for this question are options that nobody ticked.
             prefix = f"{new_key(question)}_"
@@ -109,8 +128,37 @@ class Answers:
         return [
             key
             for key, words in self.words.items()
-            if key in self.codes and {self.meaning(key, word) for word in words} == {YES, ""}
+            if key in self.codes
+            and self.codes[key].kind == Code.Kind.YES_NO
+            and {self.meaning(key, word) for word in words} == {YES, ""}
         ]
+
+    def marks_question(self) -> str:
+        """Empty if the user has answered it."""
+        marks = [word for word in self.marks if self._mapping.renamed("answer", word) is None]
+        if marks:
+            codes = some_of(dict.fromkeys(quoted(self.codes[key].name) for word in marks for key in self.marks[word]))
+            hint = self._mapping.hint(" ".join([*(f"--yes {shlex.quote(word)}" for word in marks[:5]), "--empty no"]))
+            return (
+                f"under {codes} there is nothing but {some_of(map(quoted, marks))}. "
+                f"Does that mean yes, and does an empty cell mean no? If so, say so{hint}."
+            )
+        if not self._mapping.empty and (codes := some_of(quoted(self.codes[key].name) for key in self.never_no())):
+            return f"under {codes} there are only yeses and empty cells. Say whether an empty cell means no."
+        return ""
+
+    def _find_marks(self) -> None:
+        for key in sorted(self.words.keys() & self.codes.keys()):
+            words = sorted({word_key(word): word for word in sorted(self.words[key], reverse=True) if word}.values())
+            words = [word for word in words if self._renamed(word)]
+            if self.codes[key].kind != Code.Kind.YES_NO or not words:
+                continue
+            # Any one word among empty cells can be a new code's mark, such as "present".
+            is_lone = key in self._undefined and len(words) == 1 and "" in self.words[key]
+            is_lone = is_lone and not (read_yes_no(words[0]) or _NUMBER.fullmatch(words[0]))
+            if (is_lone or all(map(is_mark, words))) and (len(words) == 1 or "" in self.words[key]):
+                for word in words:
+                    self.marks.setdefault(word, []).append(key)
 
     def _meaning(self, key: str, word: str) -> str:
         """A word that fits nothing is passed on, for the importer to refuse with its place."""

@@ -1,8 +1,9 @@
 """A first guess at what each column is. It is always shown to the user, and anything that they say overrides it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from coding.importing.consensus import is_consensus
 from coding.models import Code
 from generation.importing.sources import IMAGE_SUFFIXES
 from studies.errors import UserError
@@ -40,21 +41,26 @@ _NOT_A_CODER = re.compile(
 )
 _NOT_AN_ANSWER = re.compile(_NOT_A_CODER.pattern.replace("score|count", "date|time|width|height"))
 
+_SUMS = re.compile("sum|total|overall")
+
 
 class CodeNames:
-    """Finds a code by its key or its name."""
+    """Finds a code by its key, its name or its question."""
 
     def __init__(self, codes: Iterable[Code]) -> None:
         codes = list(codes)
         self.keys = {_plain(code.name): code.key for code in codes} | {code.key: code.key for code in codes}
+        self.codes = {code.key: code for code in codes}
+        self._questions = {_plain(code.question): code.key for code in codes if _plain(code.question)}
 
     def find(self, text: str) -> str | None:
-        return self.keys.get(column_key(text)) or self.keys.get(_plain(text))
+        return self.keys.get(column_key(text)) or self.keys.get(_plain(text)) or self._questions.get(_plain(text))
 
 
 def guess_columns(table: Table, names: CodeNames, mapping: Mapping) -> dict[str, Use]:
     uses = {key: mapping.columns[key] for key in table.columns if key in mapping.columns}
-    uses = {key: Use(ANSWER, code) for key in table.columns if (code := names.find(key))} | uses
+    if not {"code", "value", "meaning"} <= set(table.columns):  # which is Tropescope's own long export
+        uses = {key: Use(ANSWER, code) for key in table.columns if (code := names.find(key))} | uses
     _by_other_names(table, uses, OTHER_NAMES)
     if not any(use.role == ANSWER for use in uses.values()):
         long = _by_other_names(table, dict(uses), LONG_NAMES)
@@ -69,6 +75,7 @@ def guess_columns(table: Table, names: CodeNames, mapping: Mapping) -> dict[str,
         one_coders = any(use.holds_answers and not use.coder for use in uses.values())
         if not (one_coders or mapping.coder or mapping.coder_from):
             uses |= _by_coder_and_new_code(table, uses)
+    uses |= _by_consensus(table, uses, names)
     uses = _notes(rest, [use.coder for use in uses.values() if use.coder]) | uses
     is_long = any(use.role == "value" for use in uses.values())
     unknown = Use(NEW if mapping.add_codes and not (mapping.pattern or is_long) else IGNORE)
@@ -92,8 +99,17 @@ def without(heading: str, coder: str) -> str:
     return rest.replace("_", " ").strip() or heading
 
 
+def role_named(heading: str) -> str:
+    """The role for which this is a usual heading, or nothing."""
+    return next((role for role, names in OTHER_NAMES.items() if _plain(heading) in names.split()), "")
+
+
 def _plain(text: str) -> str:
     return re.sub(r"[\W_]+", "_", column_key(text)).strip("_")
+
+
+def _may_be_a_coder(name: str) -> bool:
+    return not _NOT_A_CODER.search(_plain(name))
 
 
 def _by_other_names(table: Table, uses: dict[str, Use], other_names: dict[str, str]) -> dict[str, Use]:
@@ -115,14 +131,17 @@ def _by_file_names(table: Table, uses: dict[str, Use]) -> dict[str, Use]:
 
 def _by_pattern(headings: dict[str, str], names: CodeNames, mapping: Mapping) -> dict[str, Use]:
     if (mapping.pattern.count("{coder}"), mapping.pattern.count("{code}")) != (1, 1):
-        raise UserError("A pattern needs {coder} and {code} once each, such as {coder}_{code}.")
+        raise UserError(
+            "A pattern needs {coder} and {code} once each, such as {coder}_{code}, "
+            "or else {image}, such as {code} [{image}]."
+        )
     pattern = (
         re.escape(mapping.pattern).replace(r"\{coder\}", r"(?P<coder>[^\W_]+)").replace(r"\{code\}", "(?P<code>.+)")
     )
     uses = {}
     for key, heading in headings.items():
         match = re.fullmatch(pattern, heading, re.I)
-        if match and not _NOT_A_CODER.search(_plain(match["coder"])):
+        if match and _may_be_a_coder(match["coder"]):
             if code := names.find(match["code"]):
                 uses[key] = Use(ANSWER, code, match["coder"])
             elif mapping.add_codes:
@@ -139,7 +158,7 @@ def _by_coder_and_code(headings: dict[str, str], names: CodeNames) -> dict[str, 
             match = re.fullmatch(rf"(.+?)[\W_]+{code}\W*|{code}[\W_]+(.+?)\W*", heading, re.I)
             if match:
                 coder = match[1] or match[2]
-                if not _NOT_A_CODER.search(_plain(coder)):
+                if _may_be_a_coder(coder):
                     uses[key] = Use(ANSWER, names.keys[name], coder)
                 break
     return uses if len({_plain(use.coder) for use in uses.values()}) > 1 else {}
@@ -156,8 +175,37 @@ def _by_coder_and_new_code(table: Table, uses: dict[str, Use]) -> dict[str, Use]
     return {
         key: Use(NEW, coder=coder)
         for key, coder in coders.items()
-        if looks_like_answers(rows, key) and not _NOT_A_CODER.search(_plain(coder))
+        if looks_like_answers(rows, key) and _may_be_a_coder(coder)
     }
+
+
+def _by_consensus(table: Table, uses: dict[str, Use], names: CodeNames) -> dict[str, Use]:
+    """Filled columns such as Final_puzzle or "Puzzle (mean)" beside the coders', or "Consensus" beside one code's."""
+    codes = {
+        _plain(use.code or without(table.headings[key], use.coder)): use
+        for key, use in uses.items()
+        if use.role in (ANSWER, NEW)
+    }
+    rows, found = first_rows(table), {}
+    for key, heading in table.headings.items():
+        if key in uses or not any(row[key] for row in rows) or "agreement" in key:
+            continue
+        for coder, rest in _ends(heading):
+            use = codes.get(names.find(rest) or _plain(rest)) if rest else None
+            use = next(iter(codes.values())) if not rest and len(codes) == 1 else use
+            if use and is_consensus(coder) and (rest or not _SUMS.search(key)):
+                found[key] = Use(use.role, use.code, coder)
+                break
+    return found
+
+
+def _ends(heading: str) -> Iterator[tuple[str, str]]:
+    """The first or last word or two, with the rest of the heading; and last the whole heading."""
+    words = re.findall(r"[^\W_]+", heading)
+    for count in range(1, min(3, len(words))):
+        yield " ".join(words[:count]), " ".join(words[count:])
+        yield " ".join(words[-count:]), " ".join(words[:-count])
+    yield " ".join(words), ""
 
 
 def _notes(headings: dict[str, str], coders: Sequence[str]) -> dict[str, Use]:

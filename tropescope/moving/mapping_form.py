@@ -43,6 +43,9 @@ def read_mapping(answers: dict[str, str]) -> Mapping:
         add_images=answers.get("add_images") == YES,
         replace=answers.get("replace") == YES,
         no_control=answers.get("control") == "",
+        correct=answers.get("correct") == YES,
+        encoding=answers.get("encoding", "").strip(),
+        like_own_commands=True,
     )
     for name, answer in answers.items():
         kind, _, key = name.partition(":")
@@ -52,6 +55,10 @@ def read_mapping(answers: dict[str, str]) -> Mapping:
             mapping.columns[key] = Use(use.role, use.code, answers.get(f"by:{key}", "").strip() * takes_a_coder)
         elif kind == "sheet" and answer == NO:
             mapping.skip_sheets += (key,)
+        elif kind == "file" and answer == NO:
+            mapping.skip_files += (key,)
+        elif kind == "leave-out-coder" and answer == YES:
+            mapping.skip_coders += (key,)
         elif kind == "word" and answer.strip():
             mapping.rename(*key.partition(":")[::2], "" if answer == UNANSWERED else answer)
     if answers.get("control"):
@@ -165,5 +172,7 @@ def _options(translation: Translation) -> Iterator[tuple[Any, ...]]:
         yield "add_codes", "Add codes that the study does not have", no_yes
     if translation.study.images.exists():
         yield "add_images", "Add images that are only named, and that the study does not have", no_yes
+    if translation.study.images.exists():
+        yield "correct", "Correct what the study holds about these images", no_yes, NO
     yield "batch", "The batch for the ratings", None, "", "Optional. By default, the file’s own batch, or “main”."
     yield "replace", "Replace stored answers that differ", no_yes, NO, "The earlier answer stays in the history."

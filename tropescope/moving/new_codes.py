@@ -13,6 +13,7 @@ from studies.tables.cells import word_key
 
 SAMPLE_ROWS = 200
 MOST_CATEGORIES, LONGEST_ANSWER = 12, 40
+_MARKS = {"x", "×", "✓", "✔", "✅", "☑", "√", "*", "+", "•", "●"}
 _SCALE_POINT = re.compile(r"-?\d{1,3}([.,]\d{1,2})?")
 _CODER_LABEL = re.compile(r"[a-z]|(r|c|rater|coder|judge|annotator)[\W_]?\d+|(rater|coder)[\W_]?[a-z]", re.I)
 _CODER = r"(?P<coder>(?:rater|coder|judge|annotator)[\W_][^\W_]+|[^\W_]+)"
@@ -28,12 +29,20 @@ def first_rows(table: Table) -> list[Row]:
     return rows
 
 
-def looks_like_answers(rows: list[Row], key: str) -> bool:
-    cells = [row[key] for row in rows if row[key]]
+def is_mark(word: str) -> bool:
+    """What people put in a cell for yes, when they leave it empty for no."""
+    return word_key(word).removesuffix("\ufe0f") in _MARKS
+
+
+def looks_like_answers(rows: list[Row], key: str, *more_keys: str) -> bool:
+    """Several columns are judged as one."""
+    cells = [row[each] for each in (key, *more_keys) for row in rows if row[each]]
     words = set(map(word_key, cells))
     if not words or len(words) > MOST_CATEGORIES or max(map(len, words)) > LONGEST_ANSWER:
         return False
-    return all(read_yes_no(word) or _SCALE_POINT.fullmatch(word) for word in words) or len(words) < len(cells)
+    if all(read_yes_no(word) or is_mark(word) or _SCALE_POINT.fullmatch(word) for word in words):
+        return True
+    return len(words) < len(cells)
 
 
 def coders_in(headings: dict[str, str], known: Collection[str]) -> dict[str, str]:

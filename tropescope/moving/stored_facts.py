@@ -19,10 +19,17 @@ class StoredFacts:
         self._study, self._mapping = study, mapping
         self._conditions = set(study.prompts.values_list("condition", flat=True))
         self._spelling = Conditions(self._conditions).spelling
+        self.conflicting: set[str] = set()  # the kinds of fact for which `conflict` has found one
 
     def word_for_control(self, conditions: Iterable[tuple[str, str]]) -> str:
         """Given images with their conditions as written: the one word that only the study's control images have."""
-        if self._mapping.no_control or CONTROL in self._mapping.words.values() or CONTROL not in self._conditions:
+        mapping = self._mapping
+        if (
+            mapping.no_control
+            or mapping.correct
+            or CONTROL in mapping.words.values()
+            or CONTROL not in self._conditions
+        ):
             return ""
         stored, spellings = defaultdict(set), {}
         for image, written in conditions:
@@ -36,17 +43,24 @@ class StoredFacts:
 
     def conflict(self, image: str, facts: dict[str, str]) -> str:
         """Worded alike for every row that has it, so that it can be said once."""
-        for kind in _FIELDS:
+        hint = self._mapping.hint
+        for kind in () if self._mapping.correct else _FIELDS:
             if not ((given := facts.get(kind)) and (stored := self._of(kind, image))):
                 continue
             if word_key(self._spelling(given) if kind == "condition" else given) == word_key(stored):
                 continue
             if kind != "condition":
-                advice = f"If they are the same, say what the {kind} is called{self._mapping.hint('--rename')}."
+                flag = hint(f'--image-name "{{{kind}}}/{{image}}"')
+                advice = (
+                    f"If they are the same, say what the {kind} is called{hint('--rename')}. "
+                    f"If these are other images, name each with its {kind}{flag}."
+                )
             elif CONTROL in (given, stored):
-                advice = f"Check which condition is the control{self._mapping.hint('--control')}."
+                advice = f"Check which condition is the control{hint('--control')}."
             else:
-                advice = f"If they are the same, give it the study’s name{self._mapping.hint('--rename')}."
+                advice = f"If they are the same, give it the study’s name{hint('--rename')}."
+            advice += f" If the study is wrong, choose to correct it{hint('--correct')}."
+            self.conflicting.add(kind)
             return f"images with the {kind} {quoted(given)} here have {quoted(stored)} in the study. {advice}"
         return ""
 

@@ -1,192 +1,177 @@
-"""Turns users' tables, under a mapping, into the plain prompts, manifest and ratings that the importers take."""
+"""The "read" step of an import: users' tables, under a mapping, become codes, prompts, a manifest and typed ratings."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import date
-from functools import cache
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from coding.importing.images import ImageFinder
+from coding.importing.consensus import LEAVE_OUT
+from coding.importing.layout import Layout
+from coding.importing.parsing import RatingsFile
+from coding.importing.rows import RatingRow, RatingRows
+from coding.models import NO, YES
 from coding.versions import current_version
-from generation.importing.sources import tidy_path
-from generation.models import CONTROL, IMAGE_FACTS
+from generation.models import IMAGE_FACTS
 from generation.prompts.rules import PROMPT_COLUMNS
-from studies.errors import Problems, UserError
+from studies.errors import InputError, Problems
 from studies.models import Study
 from studies.tables import Row, Table
-from studies.tables.cells import whole, word_key
-from studies.text import quoted
+from tropescope.moving import reading_warnings
 from tropescope.moving.answers import Answers
-from tropescope.moving.guessing import CodeNames
-from tropescope.moving.mapping import EXPORTED_ROLES, Mapping
+from tropescope.moving.chosen_files import ChosenFiles
+from tropescope.moving.coders import Coders
+from tropescope.moving.mapping import EXPORTED_ROLES, IMAGE_ROLES, Mapping
+from tropescope.moving.names import Names
+from tropescope.moving.overlaps import Overlaps, find_overlaps
+from tropescope.moving.sheet_images import SheetImages
+from tropescope.moving.sheet_ratings import SheetRatings
 from tropescope.moving.sheets import Sheet
-from tropescope.moving.sources import read_source
-from tropescope.moving.stored_facts import StoredFacts
 
 RATING_COLUMNS = ("image", "coder", "code", "value", "note", "last_saved_at", "batch", *EXPORTED_ROLES)
-
-
-class _SharedFault(UserError):
-    """One mistake that many rows can show. It is reported for the first."""
 
 
 class Translation:
     """Faults in the mapping are collected in `problems`, so that the mapping page can still be drawn."""
 
     def __init__(self, study: Study, files: Sequence[tuple[str, Path]], mapping: Mapping) -> None:
-        self.study, self.mapping, self.problems = study, mapping, Problems()
+        self.study, self.problems = study, Problems()
+        self.names = Names(study, mapping)
+        self.words = self.names.words  # by kind: each word as written, and as it is read
+        self.mapping = mapping = self._with_names_read(mapping)
         codes = current_version(study).all_codes
-        self.incoming = [each for name, path in files for each in read_source(name, path, codes)]
-        skipped = set(map(word_key, mapping.skip_sheets))
-        kept = [each for each in self.incoming if word_key(each.table.sheet) not in skipped]
-        self.sheets = [Sheet(each, CodeNames(codes), mapping) for each in kept]
+        self.images = SheetImages(study, self.names, mapping, self.problems)
+        self.with_files, self.new_images = self.images.with_files, self.images.new
+        self.round_dates = self.images.round_dates
+        self.coders = Coders(self.names, mapping)
+        self.answers = Answers(codes, mapping, self.problems)
+
+        self.files = ChosenFiles(study, files, codes, mapping)
+        self.incoming = self.files.incoming
+        self.sheets = self.files.sheets(self.images.naming.is_stored)
         # With nothing else to read, the user must be asked about them.
         self.read_sheets = [sheet for sheet in self.sheets if not sheet.is_aside] or self.sheets
-        self.answers = Answers(codes, mapping, self.problems)
-        self.words: dict[str, dict[str, str]] = defaultdict(dict)  # by kind: each word as written, and as it is read
-        self.new_images: dict[str, None] = {}
-        self.round_dates: dict[str, date] = {}
-        self.has_answers = False
+        self.answers.add_codebook(self.files.codebooks.new, self.files.codebooks.undefined)
+        self.images.naming.label_sheets(self.read_sheets)
+        self.coders.name_sheets(self.read_sheets)
+        self.coder_from = self.coders.coder_from
 
-        self._finder = ImageFinder(study)
-        self.with_files = set(study.images.exclude(file=None).values_list("name", flat=True))
-        self._spellings = _spellings(study)
-        self._manifest: dict[tuple[str, ...], Row] = {}
-        self._prompts: list[Row] = []
-        self._word, self._image = cache(self._read_word), cache(self._find_image)
-        self._reported: set[str] = set()
-        self._stored = StoredFacts(study, mapping)
-        self.recalled_control = self._stored.word_for_control(self._conditions_as_written())
-        self._name_coders()
-        for sheet in self.read_sheets:
-            self._survey(sheet)
+        sheets = [sheet for sheet in self.read_sheets if self._read(sheet)]
+        self.images.read(sheets)
+        self.recalled_control = self.names.recalled_control
+        self._prompts = [row for sheet in sheets if sheet.is_prompt_list for row in self._prompt_rows(sheet)]
+        self._ratings = [SheetRatings(sheet, self.answers, self.coders) for sheet in sheets if sheet.answer_columns]
+        for ratings in self._ratings:
+            ratings.survey(self.problems)
         self.answers.settle()
+        self.has_answers = any(ratings.has_answers for ratings in self._ratings)
+        self._ask()
 
     @property
     def name(self) -> str:
         return ", ".join(dict.fromkeys(sheet.incoming.file for sheet in self.sheets))
 
+    @cached_property
+    def warnings(self) -> list[str]:
+        """All that the user should know of how the tables were read."""
+        return list(dict.fromkeys(reading_warnings.about(self)))
+
+    @cached_property
+    def overlaps(self) -> Overlaps:
+        return find_overlaps(map(self._rows_of, self._ratings), self.answers.codes)
+
     def prompts(self) -> Table | None:
-        return Table.of(self.name, PROMPT_COLUMNS, lambda: self._prompts) if self._prompts else None
+        columns = dict.fromkeys(key for row in self._prompts for key in row.cells)
+        return Table.of(self.name, list(columns), lambda: self._prompts) if self._prompts else None
 
     def manifest(self) -> Table | None:
-        columns = ["image", "file", *IMAGE_FACTS]
-        return Table.of(self.name, columns, self._manifest.values) if self._manifest else None
+        columns, rows = ["image", "file", *IMAGE_FACTS], self.images.manifest
+        return Table.of(self.name, columns, rows.values) if rows else None
+
+    def ratings_file(self, layout: Layout, coming: Sequence[str]) -> RatingsFile | None:
+        """`layout` already has the new codes, and `coming` names the images that this import adds."""
+        if (table := self.ratings()) is None:
+            return None
+        carries_notes = any(ratings.sheet.carries_notes for ratings in self._ratings)
+        typed = RatingRows(self._rows, carries_notes, self.mapping.from_flags)
+        batch, repeats = self.mapping.batch or None, self.mapping.repeats
+        return RatingsFile(self.study, table, layout, batch, coming, repeats=repeats, typed=typed)
 
     def ratings(self) -> Table | None:
-        return Table.of(self.name, RATING_COLUMNS, self._rating_rows) if self.has_answers else None
+        """The coders' answers as text, in Tropescope's long layout."""
+        return Table.of(self.name, RATING_COLUMNS, lambda: _as_text(self._rows())) if self.has_answers else None
 
-    def _conditions_as_written(self) -> Iterator[tuple[str, str]]:
-        for sheet in self.read_sheets:
-            for row in sheet.table.all_rows() if "condition" in sheet.column_of else ():
-                with suppress(_SharedFault):  # the survey reports it
-                    yield self._image_of(sheet, row), sheet.get(row, "condition")
+    def _with_names_read(self, mapping: Mapping) -> Mapping:
+        """A round or model that is given for all images can be renamed like any other."""
+        round, model = (self.names.read(kind, getattr(mapping, kind).strip()) for kind in ("round", "model"))
+        return replace(mapping, round=round, model=model)
 
-    def _name_coders(self) -> None:
-        """Several sheets or files with no coder in them are one coder's each."""
-        unnamed = [sheet for sheet in self.sheets if sheet.needs_a_coder]
-        files = {sheet.incoming.file for sheet in unnamed}
-        usual = "" if len(unnamed) < 2 else "file" if len(files) == len(unnamed) else "sheet"
-        self.coder_from = self.mapping.coder_from or ("" if self.mapping.coder else usual)
-        for sheet in unnamed:
-            sheet.coder = sheet.name_for(self.coder_from) if self.coder_from else self.mapping.coder
-
-    def _survey(self, sheet: Sheet) -> None:
+    def _read(self, sheet: Sheet) -> bool:
+        had_answers = bool(sheet.answer_columns)
+        self.coders.leave_out_columns(sheet)
+        tells_more = sheet.column_of.keys() & IMAGE_ROLES.keys() - {"image"}
+        if had_answers and not (sheet.answer_columns or tells_more):
+            return False
         for fault in sheet.faults():
             self.problems.add(sheet.table.name, fault)
-        self.answers.add_columns(sheet)
-        for row in sheet.table.all_rows():
-            self.answers.survey(sheet, row)
-            for use in sheet.answer_columns.values():
-                self._coder(sheet, row, use.coder)
-            self.has_answers = self.has_answers or any(row[key] for key in sheet.answer_columns)
-            try:
-                if error := sheet.error_in(row):
-                    raise UserError(error)
-                self._survey_row(sheet, row)
-            except _SharedFault as fault:
-                if str(fault) not in self._reported:
-                    self._reported.add(str(fault))
-                    self.problems.add(row.place, str(fault))
-            except UserError as error:
-                self.problems.add(row.place, str(error))
-
-    def _survey_row(self, sheet: Sheet, row: Row) -> None:
-        facts = {role: self._word(role, sheet.get(row, role)) for role in IMAGE_FACTS if role in sheet.column_of}
-        if sheet.is_prompt_list:
-            self._prompts.append(Row(row.file, row.number, {key: facts.get(key, "") for key in PROMPT_COLUMNS}))
-        elif sheet.has_images:
-            self._survey_image(sheet, row, facts)
-        if rated := sheet.get(row, "rated_at"):
-            sheet.dates["rated_at"].read(rated)
-
-    def _survey_image(self, sheet: Sheet, row: Row, facts: dict[str, str]) -> None:
-        file, name = sheet.get(row, "file"), self._image_of(sheet, row)
-        if not name:
-            if any(facts.values()) or any(row[key] for key in sheet.answer_columns):
-                raise UserError("the row names no image.")
-            return
-        is_new = name not in self._finder.ids and name not in self.new_images
-        if is_new and self._finder.ids and not (self.mapping.add_images or file or any(facts.values())):
-            hint = self.mapping.hint("--add-images")
-            raise _SharedFault(f"the study has no image {quoted(name)}. Correct the name, or allow new ones{hint}.")
-        if conflict := self._stored.conflict(name, facts):
-            raise _SharedFault(conflict)
-        if is_new:
-            self.new_images[name] = None
-        cells = {"image": name, **facts}
-        # With no such cell at all, the image importer looks for a picture that is named like the image.
-        if "file" in sheet.column_of or name in self.with_files:
-            cells["file"] = "" if name in self.with_files else file
-        self._manifest.setdefault((*cells, *cells.values()), Row(row.file, row.number, cells, row.unit))
-        if (generated := sheet.get(row, "generated_at")) and (round := facts.get("round") or self.mapping.round):
-            day = sheet.dates["generated_at"].read(generated).date()
-            self.round_dates[round] = min(day, self.round_dates.get(round, day))
-
-    def _rating_rows(self) -> Iterator[Row]:
-        for sheet in self.read_sheets:
-            passed_on = [role for role in ("batch", *EXPORTED_ROLES) if role in sheet.column_of]
-            for row in sheet.table.all_rows():
-                shared = {role: sheet.get(row, role) for role in passed_on} | {"image": self._image_of(sheet, row)}
-                if rated := sheet.get(row, "rated_at"):
-                    shared["last_saved_at"] = sheet.dates["rated_at"].read(rated).isoformat()
-                for use, code, value in self.answers.of(sheet, row) if shared["image"] else ():
-                    note = row[sheet.note_columns.get(use.coder.casefold(), "")]
-                    own = {"coder": self._coder(sheet, row, use.coder), "code": code, "value": value, "note": note}
-                    yield Row(row.file, row.number, shared | own, row.unit)
-
-    def _coder(self, sheet: Sheet, row: Row, of_column: str) -> str:
-        return self._word("coder", of_column or sheet.get(row, "coder") or sheet.coder)
-
-    def _image_of(self, sheet: Sheet, row: Row) -> str:
-        file = sheet.get(row, "file")
-        written = sheet.get(row, "image") or (tidy_path(file) if file else "")
-        return self._image(written) if written else ""
-
-    def _find_image(self, written: str) -> str:
         try:
-            return self._finder.find(written) or whole(written)
-        except UserError as error:
-            raise _SharedFault(str(error)) from error
+            sheet.read(self.problems, lambda coder: self.coders.standing(coder) == LEAVE_OUT)
+        except InputError as error:
+            self.files.add_fault(sheet.incoming.file, error)
+        return True
 
-    def _read_word(self, kind: str, written: str) -> str:
-        """Words that differ only in case or spacing are one, spelled as the study already spells it."""
-        if kind == "prompt" or not written:
-            return written
-        word = self.mapping.renamed(kind, written) or (word_key(written) if kind == "condition" else whole(written))
-        if kind == "condition" and self.recalled_control and word == word_key(self.recalled_control):
-            word = CONTROL
-        word = self._spellings[kind].setdefault(word_key(word), word)
-        self.words[kind][written] = word
-        return word
+    def _prompt_rows(self, sheet: Sheet) -> Iterator[Row]:
+        tags = sheet.tags()
+        for row in sheet.rows.each(sheet.rows.images):
+            cells = {key: self.names.read(key, sheet.get(row, key), sheet.keeps_case) for key in PROMPT_COLUMNS}
+            yield replace(row, cells={key: row[key] for key in tags} | cells)
+
+    def _ask(self) -> None:
+        for fault in chain(*self.files.faults.values()):
+            place, _, cause = fault.partition(": ")
+            self.problems.add(*((place, cause) if cause else (self.name or "The files", fault)))
+        naming = self.images.naming
+        if not (naming.template or naming.question) and self._share_images():
+            sheets = [ratings.sheet for ratings in self._ratings]
+            coders = [ratings.coders for ratings in self._ratings]
+            naming.compare_sheets(self.overlaps, sheets, coders)
+        for question in filter(None, (naming.question, self.answers.marks_question())):
+            self.problems.add(self.name, question)
+        holds_anything = self.has_answers or self.images.manifest or self._prompts or self.answers.new
+        if not holds_anything and (left_out := list(self.coders.warnings())):
+            self.problems.add(self.name, " ".join(["there is nothing left to import.", *left_out]))
+
+    def _share_images(self) -> bool:
+        """Whether two sheets have both an image and a coder in common."""
+        sheets_of = defaultdict(list)
+        for ratings in self._ratings:
+            for coder in ratings.coders:
+                sheets_of[coder].append(ratings.sheet)
+        for sheets in {tuple(sheets) for sheets in sheets_of.values() if len(sheets) > 1}:
+            images = [set(self.images.named.get(sheet, {}).values()) for sheet in sheets]
+            if len(set().union(*images)) < sum(map(len, images)):
+                return True
+        return False
+
+    def _rows(self) -> Iterator[RatingRow]:
+        return chain.from_iterable(map(self._rows_of, self._ratings))
+
+    def _rows_of(self, ratings: SheetRatings) -> Iterator[RatingRow]:
+        return ratings.rows(self.images.named.get(ratings.sheet, {}))
 
 
-def _spellings(study: Study) -> dict[str, dict[str, str]]:
-    known = {
-        "round": study.rounds.values_list("name", flat=True),
-        "model": study.generators.values_list("name", flat=True),
-        "pair": study.prompts.values_list("pair", flat=True),
-        "condition": [*study.prompts.values_list("condition", flat=True), CONTROL],
-    }
-    return defaultdict(dict, {kind: {word_key(word): word for word in words} for kind, words in known.items()})
+def _as_text(rows: Iterator[RatingRow]) -> Iterator[Row]:
+    for row in (row for row in rows if not row.is_decision):
+        made = row.circumstances
+        flags = {"independent": made.independent, "excluded": made.excluded, "simulated": made.simulated}
+        cells = {"image": row.image, "coder": row.coder, "note": row.note}
+        cells |= {
+            "batch": made.batch,
+            "batch_kind": made.batch_kind,
+            "codebook_version": str(made.version_number or ""),
+        }
+        cells |= {"last_saved_at": row.time.isoformat() if row.time else ""}
+        cells |= {name: YES if flag else NO for name, flag in flags.items()}
+        for answer in row.answers:
+            yield Row(row.source[0], row.number, cells | answer._asdict(), row.source[1])

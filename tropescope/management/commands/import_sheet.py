@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from coding.importing import consensus, repeats
 from coding.models import NO
 from studies.commands import StudyCommand
 from studies.models import Study
@@ -26,13 +27,24 @@ class Command(StudyCommand):
         add("files", nargs="+", type=Path, metavar="FILE")
         add("--images", type=Path, metavar="FOLDER_OR_ZIP", help="the images that the sheets name")
         uses = (
-            f"{', '.join([*IMAGE_ROLES, *RATING_ROLES])}, ignore, new, ticks or a code's key; add @CODER if it is one's"
+            f"{', '.join([*IMAGE_ROLES, *RATING_ROLES])}, ignore, new, ticks, tag or a code's key; "
+            "add [IMAGE] if it is about one image, and @CODER if it is one coder's"
         )
         add("--column", action="append", default=[], metavar="HEADING=USE", help=uses)
-        add("--pattern", help="of the headings for each coder and code, such as {coder}_{code}")
+        add("--pattern", help='of the headings, such as "{coder}_{code}" or "{code} [{image}]"')
+        add(
+            "--image-name",
+            metavar="TEMPLATE",
+            help='where names repeat, such as "{model}/{image}" or "{sheet}/{image}"',
+        )
         add("--coder", metavar="NAME", help="who gave the answers that name no coder")
-        add("--coder-from", choices=["sheet", "file"], help="name each coder after their sheet or file")
+        add("--coder-from", choices=["sheet", "file", "row"], help="name each coder after their sheet, file or row")
         add("--skip-sheet", action="append", default=[], metavar="NAME")
+        add("--skip-coder", action="append", default=[], metavar="NAME", help="leave out this coder's answers")
+        ways = f"how to read the answers of Consensus, Final, Mean and the like: {listed(consensus.CHOICES, 'or')}"
+        add("--consensus", action="append", default=[], metavar="[NAME=]CHOICE", help=ways)
+        add("--repeats", choices=repeats.CHOICES, help="which answer to keep where a coder answered twice")
+        add("--encoding", metavar="NAME", help="of tables and of the names in a zip, such as cp932")
         for name, meaning in MEANINGS.items():
             add(f"--{name}", action="append", default=[], metavar="WORD", help=f"a word for {meaning or 'no answer'}")
         add("--control", action="append", default=[], metavar="WORD", help="the condition that is the control")
@@ -46,6 +58,7 @@ class Command(StudyCommand):
         add("--add-codes", action="store_true", help="add the codes that the study does not have")
         add("--add-images", action="store_true", help="add images that are only named, beside the study's own")
         add("--replace", action="store_true", help="correct stored answers that differ")
+        add("--correct", action="store_true", help="what the sheets say about an image replaces what is stored")
         add("--dry-run", action="store_true", help="check the files and save nothing")
 
     def run(self, study: Study, **options: Any) -> None:
