@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from coding import codec
 from coding.assigning.handout import cover, release
 from coding.assigning.queues import locked_workload
+from coding.codebooks.removing import without_removed_codes
 from coding.models import Assignment, Batch, Code, Exposure, Proposal, Rating, Workload
 from coding.tasks import Task, task_for, under_version
 from studies import audit
@@ -46,6 +47,8 @@ def save_rating(
     task = task_for(assignment)
     if assignment.state == State.SKIPPED:
         raise Conflict("You skipped this image, so it takes no answers.", task)
+    if not answers.keys() <= task.version.by_key.keys():
+        answers, version_number = without_removed_codes(task, answers, version_number)
     if version_number is not None and version_number != task.version.number:
         if task.rating:
             raise Conflict("This image was saved under another version of the codebook.", task)

@@ -89,14 +89,14 @@ class Writer:
             yield
 
     @contextmanager
-    def removing(self) -> Iterator[None]:
-        """A transaction in which the body hides rows by pointing them to this write. They are deleted when it ends."""
+    def staging(self) -> Iterator[None]:
+        """A transaction that leaves the write unpublished. A stored row is hidden by pointing it to the write."""
         with transaction.atomic():
             self._beat()
             yield
 
     def take_back(self, published: BulkWrite) -> None:
-        """Inside `removing`: hide all the rows of an earlier write at once, by giving it this write's turn."""
+        """Inside `staging`: hide all the rows of an earlier write at once, by giving it this write's turn."""
         BulkWrite.objects.filter(pk=self.record.pk).delete()
         BulkWrite.objects.filter(pk=published.pk).update(published=False, heartbeat_at=timezone.now())
         self.record = published

@@ -25,6 +25,7 @@ from studies.jobs import control
 from studies.jobs.models import Job
 from studies.models import Member
 from studies.progress import Progress, unwatched
+from studies.suffixes import IMAGE_SUFFIXES
 from studies.summary import Summary
 
 KEPT_SECONDS = 24 * 3600
@@ -32,7 +33,7 @@ IMPORT_JOB = "import"
 # Below these sizes an import takes a few seconds at most, and is done within the request.
 LARGE_BYTES = 30 * 1024**2
 LARGE_TABLE_BYTES = 1024**2
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".zip")
+PICTURE_SUFFIXES = (*IMAGE_SUFFIXES, ".zip")
 
 
 @dataclass
@@ -49,6 +50,15 @@ class Upload:
 
     def files(self, field: str) -> list[tuple[str, Path]]:
         return [(name, self.folder / f"{field}-{index}") for index, name in enumerate(self.names.get(field, []))]
+
+    def in_folder(self) -> list[tuple[str, Path]]:
+        """A chosen folder's files by their paths, from its own name on. By bare name if the browser sent no paths."""
+        uploaded = self.files("folder")
+        try:
+            paths = json.loads(self.options["folder_paths"])
+            return [(path.strip() or name, kept) for path, (name, kept) in zip(paths, uploaded, strict=True)]
+        except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+            return uploaded
 
     @property
     def is_large(self) -> bool:
@@ -152,6 +162,8 @@ class _Flow:
             return redirect(self.request.path)
         if answers := {key.removeprefix("answer-"): str(posted[key]) for key in posted if key.startswith("answer-")}:
             upload.answers |= answers
+            if posted.get("preview") == "again":  # the same step once more, with these choices
+                upload.answers["step"] = "map"
             upload.save()
         try:
             return self.carry_out(upload, dry_run="preview" in posted)

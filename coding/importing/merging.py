@@ -28,20 +28,24 @@ class Target:
     code_keys: list[str] | None = None
     note: str = ""
     changed_by: Entry | None = None
+    imported: bool = False  # its current revision
 
 
 class Merge:
     def __init__(self, file: RatingsFile, *, replace: bool) -> None:
         self.file, self._replace = file, replace
         self.new = self.replaced = self.unchanged = 0
+        self.notes_changed = self.notes_left = 0
+        self._has_notes = file.carries_notes and any(entry.note for entry in file.entries.values())
+        self._typed_notes: set[tuple[uuid.UUID, str]] = set()  # on the coding screen
         self.changed: list[Target] = []
         self.exposed = set(Exposure.objects.filter(member__study=file.study).values_list("image", "member__name"))
-        self._targets = self._load()
+        self.targets = self._load()
 
     def add(self, entry: Entry) -> None:
         # Main and recode batches hold one answer per meaning between them. Each other batch stands alone.
         in_results = entry.batch.kind in Batch.RESULT_KINDS
-        everything = self._targets[entry.image, entry.member.name]
+        everything = self.targets[entry.image, entry.member.name]
         peers = [t for t in everything if t.batch is entry.batch or (in_results and t.batch.kind in Batch.RESULT_KINDS)]
         home = self._home(entry, peers)
         for slot, letter in enumerate(entry.answers):
@@ -59,6 +63,10 @@ class Merge:
                 self._set(holder, entry, slot)
             else:
                 self._refuse_change(entry, slot, holder)
+        for target in peers:
+            if target is not home and target.changed_by is entry:
+                self._give_note(target, entry)
+        self._give_note(home, entry)
         if home.changed_by is entry and not any(home is target for target in everything):
             everything.append(home)
         if home.changed_by and self.file.layout.version_for(home.answers, None) is None:
@@ -72,10 +80,33 @@ class Merge:
         same_batch = next((peer for peer in peers if peer.batch is entry.batch), None)
         return main or same_batch or Target(entry.batch, self.file.layout.blank())
 
+    def _give_note(self, target: Target, entry: Entry) -> None:
+        """A note follows its answers: when a file with notes replaces a rating, it replaces the note too.
+
+        What a coder typed in Tropescope is never emptied by a file.
+        """
+        changes = target.changed_by is entry
+        if not (changes or target.revision):
+            return
+        note = target.note
+        if entry.note and (changes or self._replace or (target.imported and not note)):
+            note = entry.note
+        elif note and self._replace and (target.id, note) not in self._typed_notes:
+            note = "" if self._has_notes else note
+            self.notes_left += changes and bool(note)
+        if note != target.note:
+            self.notes_changed += bool(target.revision)
+            target.note = note
+            self._touch(target, entry)
+
     def _set(self, target: Target, entry: Entry, slot: int) -> None:
+        target.answers[slot] = entry.answers[slot]
+        self._touch(target, entry)
+
+    def _touch(self, target: Target, entry: Entry) -> None:
         if target.changed_by is None:
             self.changed.append(target)
-        target.changed_by, target.answers[slot] = entry, entry.answers[slot]
+        target.changed_by = entry
 
     def _refuse_if_waiting(self, entry: Entry, slot: int, others: list[Target]) -> None:
         code = self.file.layout.codes[slot]
@@ -110,7 +141,11 @@ class Merge:
             by_id[row[0]] = Target(batches[row[5]], layout.blank(), row[0], True, *row[1:5])
             targets[row[6:]].append(by_id[row[0]])
         current = Rating.objects.filter(assignment__batch__in=batches, revision=F("assignment__revision"))
-        for pk, version, packed, note in current.values_list("assignment", "version", "answers", "note").iterator():
+        ratings = current.values_list("assignment", "version", "answers", "note", "imported")
+        for pk, version, packed, note, imported in ratings.iterator():
             if target := by_id.get(pk):
-                target.answers, target.note = layout.spread(version, packed), note
+                target.answers, target.note, target.imported = layout.spread(version, packed), note, imported
+        if self._replace:
+            typed = Rating.objects.filter(version__in=list(layout.versions), imported=False).exclude(note="")
+            self._typed_notes = set(typed.values_list("assignment", "note"))
         return targets

@@ -1,3 +1,5 @@
+"""Ratings as a part of an import."""
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -5,19 +7,28 @@ from django.db import connection
 from django.utils import timezone
 
 from coding.assigning import queues
+from coding.importing import doubts
+from coding.importing.codes import CodesPart
+from coding.importing.decisions import Decisions
 from coding.importing.layout import BLANK, Layout
 from coding.importing.merging import Merge, Target
-from coding.importing.parsing import IMAGE_COLUMNS, Entry, RatingsFile
-from coding.models import Assignment, Batch, Code, Rating
+from coding.importing.parsing import Entry, RatingsFile
+from coding.models import Assignment, Batch, Code, Decision, Rating
+from generation.importing.part import ImagesPart
 from studies import audit
-from studies.bulk import Writer, bulk_write
+from studies.bulk import Writer, chunks
 from studies.errors import UserError
+from studies.importing import journal
+from studies.importing.pipeline import Part, run_import
 from studies.models import Member, Study
 from studies.summary import Summary
 from studies.tables import Table
-from studies.text import counted, listed, quoted
+from studies.text import counted, some_of
 
 REQUIRED_COLUMNS = ("image", "coder")
+# The journal's subjects: assignments that were unanswered, with their state; decisions that the import superseded;
+# and whether the study was marked as simulated before.
+ANSWERED_ASSIGNMENTS, SUPERSEDED_DECISIONS, WAS_SIMULATED = "assignments", "decisions", "simulated"
 _RATING_FIELDS = [field for field in Rating._meta.concrete_fields if not field.primary_key]
 
 
@@ -29,55 +40,180 @@ def import_ratings(
     batch_name: str | None = None,
     replace: bool = False,
     dry_run: bool = False,
+    repeats: str = "",
 ) -> Summary:
-    """Add a table's answers, whole or not at all. With `replace`, one that differs from the stored one corrects it."""
-    with bulk_write(study, "ratings.imported") as write:
-        merge = _merge(RatingsFile(study, table, Layout(study), batch_name), replace, write.keep_alive)
-        summary = _summary(merge)
-        if summary.changes and not dry_run:
-            _store(write, actor, merge)
-        return summary
+    """Add a table's answers, whole or not at all. With `replace`, one that differs from the stored one corrects it.
+
+    `repeats` is "first" or "last": which answer to keep where a coder gave two.
+    """
+
+    def plan(keep_alive: Callable[[], None]) -> list[Part]:
+        file = RatingsFile(study, table, Layout(study), batch_name, repeats=repeats)
+        return [RatingsPart(file, keep_alive, replace=replace)]
+
+    return run_import(study, actor, table.name, plan, dry_run=dry_run)
 
 
 def check_ratings(
     study: Study, table: Table, images: Sequence[str], codes: Sequence[Code], *, batch_name: str | None, replace: bool
 ) -> Summary:
     """What `import_ratings` would do once the study also has these images and codes."""
-    return _summary(_merge(RatingsFile(study, table, Layout(study, codes), batch_name, images), replace, lambda: None))
+    file = RatingsFile(study, table, Layout(study, codes), batch_name, images)
+    return RatingsPart(file, lambda: None, replace=replace).summary
 
 
-def _merge(file: RatingsFile, replace: bool, keep_alive: Callable[[], None]) -> Merge:
-    file.read(keep_alive)
-    merge = Merge(file, replace=replace)
-    for entry in file.entries.values():
-        keep_alive()
-        merge.add(entry)
-    file.problems.raise_if_any()
-    return merge
+class RatingsPart(Part):
+    kind = "ratings"
 
+    def __init__(
+        self,
+        file: RatingsFile,
+        keep_alive: Callable[[], None],
+        *,
+        replace: bool,
+        codes: CodesPart | None = None,
+        images: ImagesPart | None = None,
+    ) -> None:
+        """`codes` and `images` are those that the same import brings, and that `file` was told of."""
+        self._file, self._codes, self._images = file, codes, images
+        file.read(keep_alive)
+        self._merge = Merge(file, replace=replace)
+        for entry in file.entries.values():
+            keep_alive()
+            self._merge.add(entry)
+        file.problems.raise_if_any()
+        self._decisions = Decisions(self._merge, replace=replace)
+        self._stored = [target for target in self._merge.changed if target.stored]
+        self._updates: list[list[Any]] = []
+        self._revisions: list[list[Any]] = []
+        self.summary = self._summary()
 
-def _store(write: Writer, actor: audit.Actor, merge: Merge) -> None:
-    file = merge.file
-    new = [target for target in merge.changed if not target.stored]
-    write.insert(Member, file.new_members)
-    write.insert(Batch, {target.batch.name: target.batch for target in new if target.batch.pk is None}.values())
-    write.insert(Assignment, (_assignment(merge, target) for target in new))
-    write.insert(Rating, (rating for target in new for rating in _revisions(merge, target)))
-    stored = [target for target in merge.changed if target.stored]
-    updates = [_as_update(merge, target) for target in stored]
-    revisions = [_as_insert(rating) for target in stored for rating in _revisions(merge, target)]
-    # A file's name often holds its coder's, which the log must not keep.
-    with write.publishing(actor, new_answers=merge.new, replaced_answers=merge.replaced):
-        if stored:
-            _revise(updates, revisions)
-        queues.recount(_entry(target).member.pk for target in stored)
-        if file.simulated:
-            Study.objects.filter(pk=file.study.pk).update(simulated=True)
+    def stage(self, write: Writer) -> None:
+        new = [target for target in self._merge.changed if not target.stored]
+        write.insert(Member, self._file.new_members)
+        write.insert(Batch, {target.batch.name: target.batch for target in new if target.batch.pk is None}.values())
+        write.insert(Assignment, map(self._assignment, new))
+        write.insert(Rating, (rating for target in new for rating in self._ratings(target, write)))
+        for decision in self._decisions.new:
+            decision.image_id = self._image_id(decision.image_id)
+        write.insert(Decision, self._decisions.new)
 
+        unanswered = ([str(target.id), target.state] for target in self._stored if not target.revision)
+        journal.note(write, ANSWERED_ASSIGNMENTS, unanswered)
+        journal.note(write, SUPERSEDED_DECISIONS, self._decisions.superseded)
+        if self._file.simulated:
+            journal.note(write, WAS_SIMULATED, [Study.objects.get(pk=self._file.study.pk).simulated])
+        # A hidden revision would take the number that a coder's own next save needs, so these wait for `publish`.
+        for target in self._stored:
+            write.keep_alive()
+            self._updates.append(self._as_update(target))
+            self._revisions += map(_as_insert, self._ratings(target, write))
 
-def _as_update(merge: Merge, target: Target) -> list[Any]:
-    after, key = _assignment(merge, target), Assignment._meta.pk.get_db_prep_value(target.id, connection)
-    return [Assignment.State.RATED.value, after.revision, after.independent_revision, key, target.revision]
+    def publish(self, write: Writer) -> None:
+        coders = sorted({_entry(target).member.pk for target in self._stored})
+        for coder in coders:
+            queues.locked_workload(coder)
+        if self._stored:
+            _revise(self._updates, self._revisions)
+        queues.recount(coders)
+        for some in chunks(self._decisions.superseded, 500):
+            Decision.objects.filter(pk__in=some).update(superseded=True)
+        if self._decisions.new:
+            Decision.objects.filter(bulk_write=write.record).update(superseded=False)
+        if self._file.simulated:
+            Study.objects.filter(pk=self._file.study.pk).update(simulated=True)
+
+    def details(self) -> dict[str, Any]:
+        details = {"new_answers": self._merge.new, "replaced_answers": self._merge.replaced}
+        return details | ({"decisions": len(self._decisions.new)} if self._decisions.new else {})
+
+    def _image_id(self, image: int) -> int:
+        if image > 0:
+            return image
+        assert self._images
+        return self._images.plan.new[-image - 1].id or 0
+
+    def _rows(self, target: Target) -> list[tuple[bytearray, bool]]:
+        """The revisions to add, each with whether it is independent."""
+        entry = _entry(target)
+        exposed = (entry.image, entry.member.name) in self._merge.exposed
+        if entry.earlier is None:
+            return [(target.answers, target.independent_revision == target.revision and not exposed)]
+        if target.revision == 0 and any(letter != BLANK for letter in entry.earlier):
+            return [(entry.earlier, True), (target.answers, False)]
+        return [(target.answers, False)]
+
+    def _assignment(self, target: Target) -> Assignment:
+        entry, rows = _entry(target), self._rows(target)
+        recoded = None
+        if target.batch.kind == Batch.Kind.RECODE:
+            answers = zip(self._file.layout.codes, target.answers, strict=True)
+            recoded = [code.key for code, letter in answers if letter != BLANK]
+        return Assignment(
+            id=target.id,
+            batch_id=target.batch.pk,
+            member_id=entry.member.pk,
+            image_id=self._image_id(entry.image),
+            state=Assignment.State.RATED,
+            code_keys=recoded,
+            revision=target.revision + len(rows),
+            independent_revision=target.revision + 1 if rows[0][1] else target.independent_revision,
+        )
+
+    def _ratings(self, target: Target, write: Writer) -> Iterator[Rating]:
+        entry, layout, codes = _entry(target), self._file.layout, self._codes
+        version = layout.version_for(target.answers, None if codes and codes.takes_its_place else entry.version_number)
+        assert version is not None
+        for number, (answers, _) in enumerate(self._rows(target), target.revision + 1):
+            yield Rating(
+                assignment_id=target.id,
+                revision=number,
+                version_id=codes.version.pk if codes and version is layout.current else version.pk,
+                answers=layout.pack(version, answers),
+                note=target.note,
+                imported=True,
+                bulk_write_id=write.record.pk,
+                created_at=(not target.revision and entry.saved_at) or timezone.now(),
+            )
+
+    def _as_update(self, target: Target) -> list[Any]:
+        after, key = self._assignment(target), Assignment._meta.pk.get_db_prep_value(target.id, connection)
+        return [Assignment.State.RATED.value, after.revision, after.independent_revision, key, target.revision]
+
+    def _summary(self) -> Summary:
+        merge, file = self._merge, self._file
+        counts = {
+            "New answers": merge.new,
+            "Answers already stored": merge.unchanged,
+            "New coders": len(file.new_members),
+        }
+        others = {
+            "Answers corrected": merge.replaced,
+            "Notes changed": merge.notes_changed,
+            "New decisions": len(self._decisions.new),
+        }
+        counts |= {label: count for label, count in others.items() if count}
+        changes = bool(merge.changed or self._decisions.new)
+        summary = Summary(counts, list(self._warnings()), ["Image", "Coder", "Code", "Value"], file.sample, changes)
+        for doubt in (*doubts.near_coders(merge), *doubts.identical_coders(merge)):
+            summary.doubt(doubt)
+        return summary
+
+    def _warnings(self) -> Iterator[str]:
+        merge, file = self._merge, self._file
+        yield from file.warnings
+        if file.new_members:
+            names = some_of((member.name for member in file.new_members), 20)
+            yield f"These names match no member, and are added as coders with no login: {names}."
+        entries = map(_entry, merge.changed)
+        if seen := sum((entry.image, entry.member.name) in merge.exposed for entry in entries):
+            yield f"Left out of agreement, as the coder has seen others' answers: {counted(seen, 'rating')}."
+        if merge.notes_left:
+            yield (
+                f"The file has no notes, so {counted(merge.notes_left, 'stored note stays', 'stored notes stay')} "
+                "beside answers that are replaced. If they were someone else’s, undo the earlier import instead."
+            )
+        yield from self._decisions.warnings()
 
 
 def _as_insert(rating: Rating) -> list[Any]:
@@ -101,71 +237,3 @@ def _revise(updates: list[list[Any]], revisions: list[list[Any]]) -> None:
 def _entry(target: Target) -> Entry:
     assert target.changed_by is not None
     return target.changed_by
-
-
-def _rows(merge: Merge, target: Target) -> list[tuple[bytearray, bool]]:
-    """The revisions to add, each with whether it is independent."""
-    entry = _entry(target)
-    blind = target.independent_revision == target.revision and (entry.image, entry.member.name) not in merge.exposed
-    if entry.earlier is None:
-        return [(target.answers, blind)]
-    if target.revision == 0 and any(letter != BLANK for letter in entry.earlier):
-        return [(entry.earlier, True), (target.answers, False)]
-    return [(target.answers, False)]
-
-
-def _assignment(merge: Merge, target: Target) -> Assignment:
-    entry, rows = _entry(target), _rows(merge, target)
-    recoded = [
-        code.key for code, letter in zip(merge.file.layout.codes, target.answers, strict=True) if letter != BLANK
-    ]
-    return Assignment(
-        id=target.id,
-        batch_id=target.batch.pk,
-        member_id=entry.member.pk,
-        image_id=entry.image,
-        state=Assignment.State.RATED,
-        code_keys=recoded if target.batch.kind == Batch.Kind.RECODE else None,
-        revision=target.revision + len(rows),
-        independent_revision=target.revision + 1 if rows[0][1] else target.independent_revision,
-    )
-
-
-def _revisions(merge: Merge, target: Target) -> Iterator[Rating]:
-    entry, layout = _entry(target), merge.file.layout
-    version = layout.version_for(target.answers, entry.version_number)
-    assert version is not None
-    for number, (answers, _) in enumerate(_rows(merge, target), target.revision + 1):
-        yield Rating(
-            assignment_id=target.id,
-            revision=number,
-            version_id=version.pk,
-            answers=layout.pack(version, answers),
-            note=entry.note or target.note,
-            imported=True,
-            created_at=(not target.revision and entry.saved_at) or timezone.now(),
-        )
-
-
-def _summary(merge: Merge) -> Summary:
-    file = merge.file
-    counts = {"New answers": merge.new, "Answers already stored": merge.unchanged, "New coders": len(file.new_members)}
-    if merge.replaced:
-        counts["Answers corrected"] = merge.replaced
-    warnings = list(file.table.warnings)
-    if facts := [column for column in IMAGE_COLUMNS if column in file.table.headings]:
-        warnings.append(f"Importing ratings does not read {listed(facts)}. The mapping step (import_sheet) does.")
-    if file.unread:
-        warnings.append(f"These columns hold no answers, and are not read: {listed(map(quoted, file.unread))}.")
-    if file.new_members:
-        names = listed(member.name for member in file.new_members[:20])
-        warnings.append(f"These names match no member, and are added as coders with no login: {names}.")
-    if seen := sum((_entry(target).image, _entry(target).member.name) in merge.exposed for target in merge.changed):
-        warnings.append(f"Left out of agreement, as the coder has seen others' answers: {counted(seen, 'rating')}.")
-    if file.simulated:
-        warnings.append("The file's ratings are marked as simulated, so the whole study is marked as simulated.")
-    if file.mentions_exclusions:
-        warnings.append(
-            "The file marks some images as excluded. Importing ratings excludes none: do that under Browse."
-        )
-    return Summary(counts, warnings, ["Image", "Coder", "Code", "Value"], file.sample, bool(merge.changed))

@@ -1,15 +1,19 @@
 """What the user asks to import: one entry for each manifest row, or for each image file."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from generation.importing.embedded import Embedded
+from generation.importing.paths import PathPattern
 from generation.importing.sources import SourceFile, Sources, tidy_path
-from generation.models import IMAGE_FACTS, ImageFile
+from generation.models import CONTROL, IMAGE_FACTS, ImageFile
 from generation.prompts.rules import Conditions, check_lengths
 from studies.errors import Problems, UserError
 from studies.tables import Row, Table
-from studies.text import counted, listed, quoted
+from studies.tables.cells import word_key
+from studies.text import counted, quoted, some_of
 
 COLUMNS = ("image", "file", *IMAGE_FACTS)
 # A spreadsheet shows a long number as 1.23457E+15 and saves what it shows.
@@ -23,6 +27,13 @@ class Options:
     prefix: str
     grids: str
     allow_missing: bool
+    correct: bool = False
+    path_pattern: str = ""
+    names: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by kind and `word_key`: what to read it as
+    unlisted: bool = False  # also take the image files that the manifest does not name
+
+    def with_control(self, word: str) -> Self:
+        return replace(self, names={**self.names, ("condition", word_key(word)): CONTROL}) if word else self
 
 
 @dataclass(slots=True)
@@ -44,29 +55,67 @@ def list_entries(
 ) -> list[Entry]:
     defaults = {name: value.strip() for name, value in (("round", options.round), ("model", options.model)) if value}
     check_lengths(defaults)
+    pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+    images = [file for _, file in sorted(sources.files.items()) if file.is_image]
     if manifest is None:
-        images = [file for _, file in sorted(sources.files.items()) if file.is_image]
         if not images:
             raise UserError("No PNG, JPEG or WebP images were found there.")
-        entries = [Entry(file.path, options.prefix + file.path, dict(defaults), file, file.path) for file in images]
+        entries = _from_files(images, options)
         others = [path for path, file in sources.files.items() if not file.is_image]
         _warn_of_files(warnings, others, "left out, as only PNG, JPEG and WebP images are read")
-        return entries
-
-    warnings += manifest.warnings
-    if unread := [quoted(heading) for key, heading in manifest.headings.items() if key not in COLUMNS]:
-        shown = [*unread[:8], f"{len(unread) - 8} more"] if len(unread) > 8 else unread
-        warnings.append(f"These columns of {manifest.name} are not read: {listed(shown)}.")
-    entries = _from_manifest(manifest, sources, options, defaults, problems)
-    used = {entry.source.path for entry in entries if entry.source}
-    unlisted = [path for path, file in sources.files.items() if file.is_image and path not in used]
-    _warn_of_files(warnings, unlisted, "left out, as the manifest does not name them")
+    else:
+        warnings += manifest.warnings
+        if unread := [quoted(heading) for key, heading in manifest.headings.items() if key not in COLUMNS]:
+            warnings.append(f"These columns of {manifest.name} are not read: {some_of(unread, 8)}.")
+        entries = _from_manifest(manifest, sources, options, problems)
+        used = {entry.source.path for entry in entries if entry.source}
+        unlisted = [file for file in images if file.path not in used]
+        if options.unlisted:
+            entries += _from_files(unlisted, options)
+        else:
+            _warn_of_files(warnings, [file.path for file in unlisted], "left out, as the manifest does not name them")
+    if pattern:
+        _read_paths(entries, pattern, problems, warnings)
+    for entry in entries:
+        entry.facts = defaults | entry.facts
+    _rename(entries, options.names)
     return entries
 
 
-def _from_manifest(
-    manifest: Table, sources: Sources, options: Options, defaults: dict[str, str], problems: Problems
-) -> list[Entry]:
+def _from_files(images: list[SourceFile], options: Options) -> list[Entry]:
+    return [Entry(file.path, options.prefix + file.path, {}, file, file.path) for file in images]
+
+
+def _read_paths(entries: list[Entry], pattern: PathPattern, problems: Problems, warnings: list[str]) -> None:
+    """What a manifest says goes before what a path says."""
+    spellings: dict[tuple[str, str], str] = {}
+    misfits = []
+    for entry in entries:
+        path = entry.source.path if entry.source else entry.file_name or entry.name
+        if (facts := pattern.facts(path)) is None:
+            misfits.append(path)
+            continue
+        try:
+            check_lengths(facts)
+        except UserError as error:
+            problems.add(entry.place, str(error))
+        spelled = {kind: spellings.setdefault((kind, word_key(word)), word) for kind, word in facts.items() if word}
+        entry.facts = spelled | entry.facts
+    if len(misfits) == len(entries):
+        raise UserError(f"No file fits the path pattern {quoted(pattern.text)}. One path is {quoted(misfits[0], 200)}.")
+    _warn_of_files(warnings, misfits, "not named as the path pattern says, so nothing is read from the name")
+
+
+def _rename(entries: list[Entry], names: Mapping[tuple[str, str], str]) -> None:
+    for kind in {kind for kind, _ in names}:
+        written = {entry.facts[kind] for entry in entries if kind in entry.facts}
+        read_as = {word: names.get((kind, word_key(word)), word) for word in written}
+        for entry in entries:
+            if kind in entry.facts:
+                entry.facts[kind] = read_as[entry.facts[kind]]
+
+
+def _from_manifest(manifest: Table, sources: Sources, options: Options, problems: Problems) -> list[Entry]:
     entries: dict[str, Entry] = {}
     claimed: dict[str, Entry] = {}
     conditions = Conditions()
@@ -85,8 +134,6 @@ def _from_manifest(
     if not entries:
         problems.raise_if_any()
         raise UserError(f"{manifest.name}: there are no rows below the headings.")
-    for entry in entries.values():
-        entry.facts = defaults | entry.facts
     return list(entries.values())
 
 
@@ -121,5 +168,4 @@ def _merge(first: Entry, again: Entry) -> None:
 
 def _warn_of_files(warnings: list[str], paths: list[str], why: str) -> None:
     if paths:
-        examples = ", ".join(sorted(paths)[:3]) + (" and others" if len(paths) > 3 else "")
-        warnings.append(f"{counted(len(paths), 'file is', 'files are')} {why}: {examples}.")
+        warnings.append(f"{counted(len(paths), 'file is', 'files are')} {why}: {some_of(sorted(paths), 3)}.")

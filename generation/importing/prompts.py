@@ -1,15 +1,17 @@
 """Chooses each imported image's prompt, and asks where a file could belong to several."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from generation.importing.entries import Entry
 from generation.models import Prompt
-from generation.prompts.matching import Parts, PromptIndex, describe
+from generation.prompts.importing import PromptsPart
+from generation.prompts.matching import Parts, PromptIndex, describe, parts
 from generation.prompts.rules import Conditions
 from studies.errors import UserError
 from studies.models import Study
-from studies.text import listed
+from studies.near_names import nearly
+from studies.text import listed, quoted
 
 NO_PROMPT = "none"
 
@@ -30,16 +32,52 @@ class Question:
 
 
 class PromptChooser:
-    def __init__(self, study: Study, answers: Mapping[str, str]) -> None:
+    def __init__(self, study: Study, answers: Mapping[str, str], coming: PromptsPart | None = None) -> None:
         self._study, self._answers = study, answers
-        self.stored = {prompt.pk: prompt for prompt in study.prompts.all()}
-        self._index = PromptIndex(self.stored.values())
-        self.conditions = Conditions(prompt.condition for prompt in self.stored.values())
+        self.stored = {prompt.pk: prompt for prompt in (coming.stored if coming else study.prompts.all())}
+        self.coming = coming.new if coming else []
+        known = [*self.stored.values(), *self.coming]
+        self._index = PromptIndex(known)
+        self.conditions = Conditions(prompt.condition for prompt in known)
+        self._worded_pairs = {prompt.pair for prompt in known if prompt.text and prompt.pair}
+        self._spellings: dict[Parts, Parts] = {}
+        self.respelled: dict[str, None] = {}
         self.new: dict[Parts, Prompt] = {}
         self.questions: dict[str, Question] = {}
         self.read_from_files = 0
         self.unknown_in_files: list[str] = []
         self.unmatched_names: list[str] = []
+
+    def in_slot(self, condition: str, pair: str) -> list[Prompt]:
+        return self._index.completing(("", condition, pair))
+
+    def as_the_study_has_it(self, given: Parts, place: str) -> Parts:
+        """What someone typed, in the spelling of the one prompt that they must have meant."""
+        if given not in self._spellings:
+            meant = None if self._index.completing(given) else self._meant(given, place)
+            pairs = zip(given, parts(meant) if meant else given, strict=True)
+            text, condition, pair = (typed and (spelled or typed) for typed, spelled in pairs)
+            self._spellings[given] = text, condition, pair
+            for typed, spelled in zip(given, self._spellings[given], strict=True):
+                if typed != spelled:
+                    self.respelled[f"{quoted(typed)} as {quoted(spelled)}"] = None
+        return self._spellings[given]
+
+    def for_correction(self, old: Prompt, given: Parts, vacated: Collection[int]) -> Prompt:
+        """A prompt of the study that fits what is given, or else the old one with those parts changed."""
+        text, condition, pair = (new or part for new, part in zip(given, parts(old), strict=True))
+        if exact := self._index.exactly((text, condition, pair)):
+            return exact
+        fitting = self._index.completing(given) if given[0] else self.in_slot(condition, pair)
+        fitting = [prompt for prompt in fitting if given[0] or (prompt.pk not in vacated and old.pk not in vacated)]
+        if len(fitting) > 1:
+            raise UserError(f"this could be {listed(map(describe, fitting[:3]), 'or')}. Give all three parts.")
+        if fitting:
+            return fitting[0]
+        prompt = self._add((text, condition, pair))
+        if text == old.text:
+            prompt.tags, prompt.provenance, prompt.retired = old.tags, old.provenance, old.retired
+        return prompt
 
     def for_parts(self, given: Parts) -> Prompt:
         matches = self._index.completing(given)
@@ -72,15 +110,37 @@ class PromptChooser:
         self.read_from_files += prompt is not None
         return prompt
 
-    def _ask(self, key: str, file: str, matches: list[Prompt]) -> Prompt | None:
-        by_answer = {str(prompt.pk): prompt for prompt in matches}
+    def _meant(self, given: Parts, place: str) -> Prompt | None:
+        text, condition, pair = given
+        if text:
+            alike = self._index.worded_like(text)
+            # The same words under a pair that the study knows are a prompt of their own, as shared controls are.
+            alike = [one for one in alike if _may_be(condition, one.condition) and _may_be(pair, one.pair)]
+            alike = [one for one in alike if one.pair in ("", pair) or pair not in self._worded_pairs]
+            # Prompts that differ only in condition or pair give the same spelling of the words.
+            is_one = len(alike) == 1 or (len({one.text for one in alike}) == 1 and not (condition or pair))
+            return alike[0] if is_one else None
+        like = nearly(pair, self._worded_pairs) if condition and pair else None
+        if like and (matches := self.in_slot(condition, like)):
+            otherwise = f"None of these: {quoted(pair)} is a new pair"
+            return self._ask(f"pair:{condition}:{pair}", f"{place}, pair {quoted(pair)}", matches, otherwise)
+        return None
+
+    def _ask(
+        self, key: str, file: str, matches: list[Prompt], otherwise: str = "Leave it without a prompt"
+    ) -> Prompt | None:
+        by_answer = {str(prompt.pk or f"new-{number}"): prompt for number, prompt in enumerate(matches)}
         answer = self._answers.get(key, "")
         if answer != NO_PROMPT and answer not in by_answer:
             choices = [(answer, describe(prompt)) for answer, prompt in by_answer.items()]
-            self.questions.setdefault(key, Question(key, file, [*choices, (NO_PROMPT, "Leave it without a prompt")]))
+            self.questions.setdefault(key, Question(key, file, [*choices, (NO_PROMPT, otherwise)]))
         return by_answer.get(answer)
 
     def _add(self, given: Parts) -> Prompt:
         if given not in self.new:
             self.new[given] = Prompt(study=self._study, text=given[0], condition=given[1], pair=given[2])
         return self.new[given]
+
+
+def _may_be(typed: str, stored: str) -> bool:
+    return typed in ("", stored) or not stored or bool(nearly(typed, [stored]))

@@ -1,33 +1,44 @@
 """Adds prompts from a table or a built-in set. It fills in what a stored prompt lacks, and never rewords one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from generation.design_changes import stage_design_change
 from generation.models import Prompt
+from generation.prompts import doubts
 from generation.prompts.listing import tags_as_text
 from generation.prompts.matching import Parts, PromptIndex, parts
 from generation.prompts.pairing import pairing_warnings, repetition_warnings
 from generation.prompts.rules import PROMPT_COLUMNS, Conditions, check_lengths
 from generation.prompts.sets import SET_NAMES, PromptDraft, prompt_set
 from studies.audit import Actor
-from studies.bulk import bulk_write
+from studies.bulk import Writer
 from studies.errors import Problems, UserError
+from studies.importing import journal
+from studies.importing.pipeline import Part, run_import
 from studies.models import Study
 from studies.summary import Summary
 from studies.tables import Row, Table, read_table
-from studies.text import counted, listed, quoted
+from studies.text import counted, listed, quoted, some_of
 
 SAMPLE_ROWS = 8
+FIELDS = ("text", "condition", "pair", "tags", "provenance")
+CHANGED_PROMPTS = "prompts"  # in the journal: a prompt's id, its old values and its new ones
 
 
-def read_prompts(source: Path | bytes, name: str = "") -> Table:
-    return read_table(source, name=name, required=["prompt"], whole=["pair"], labels=["condition"])
+def read_prompts(source: Path | bytes, name: str = "", *, encoding: str = "") -> Table:
+    return read_table(source, name=name, required=["prompt"], whole=["pair"], labels=["condition"], encoding=encoding)
 
 
 def import_prompts(study: Study, actor: Actor, table: Table, *, dry_run: bool = False) -> Summary:
+    drafts = read_drafts(study, table)
+    return run_import(study, actor, table.name, lambda _: [PromptsPart(study, drafts, table.warnings)], dry_run=dry_run)
+
+
+def read_drafts(study: Study, table: Table) -> list[PromptDraft]:
     drafts: dict[Parts, tuple[Row, PromptDraft]] = {}
     conditions: dict[tuple[str, str], Row] = {}
     problems, known = Problems(), _conditions(study)
@@ -48,9 +59,7 @@ def import_prompts(study: Study, actor: Actor, table: Table, *, dry_run: bool = 
     problems.raise_if_any()
     if not drafts:
         raise UserError(f"{table.name}: there are no rows below the headings.")
-    summary = _add(study, actor, [draft for _, draft in drafts.values()], dry_run=dry_run)
-    summary.warnings[:0] = table.warnings
-    return summary
+    return [draft for _, draft in drafts.values()]
 
 
 def import_prompt_set(study: Study, actor: Actor, name: str, *, dry_run: bool = False) -> Summary:
@@ -58,7 +67,90 @@ def import_prompt_set(study: Study, actor: Actor, name: str, *, dry_run: bool = 
         raise UserError(f"There is no prompt set {quoted(name)}. The sets are {listed(SET_NAMES)}.")
     known = _conditions(study)
     drafts = [replace(draft, condition=known.spelling(draft.condition)) for draft in prompt_set(name).prompts]
-    return _add(study, actor, drafts, dry_run=dry_run, built_in=name)
+    source = f"the built-in set “{name}”"
+    return run_import(study, actor, source, lambda _: [PromptsPart(study, drafts, built_in=name)], dry_run=dry_run)
+
+
+class PromptsPart(Part):
+    kind = "prompts"
+
+    def __init__(
+        self,
+        study: Study,
+        drafts: Sequence[PromptDraft],
+        warnings: Sequence[str] = (),
+        *,
+        correct: bool = False,
+        built_in: str = "",
+    ) -> None:
+        """With `correct`, a draft gives its condition and pair to the one stored prompt that has its words."""
+        self._study, self._built_in = study, built_in
+        self.stored = list(study.prompts.all())  # as they will be
+        self.new: list[Prompt] = []
+        before = {prompt.pk: _values(prompt) for prompt in self.stored}
+        conditions = {prompt.condition for prompt in self.stored}
+        self._corrected = _correct(drafts, self.stored) if correct else {}
+        retagged = 0
+        for draft, prompt in _match(drafts, PromptIndex(self.stored)):
+            if prompt is None:
+                self.new.append(Prompt(study=study, **vars(draft)))
+            else:
+                retagged += any(prompt.tags.get(name, value) != value for name, value in draft.tags.items())
+                _fill(prompt, draft)
+        self._changed = [(prompt, before[prompt.pk]) for prompt in self.stored if _values(prompt) != before[prompt.pk]]
+
+        self.summary = self._summary(drafts)
+        self.summary.warnings[:0] = warnings
+        if retagged:
+            self.summary.warnings.append(f"A tag gets a new value in {counted(retagged, 'prompt')}.")
+        conditions &= {prompt.condition for prompt in self.stored}
+        new = [name for name, _ in Counter(draft.condition for draft in drafts).most_common()]
+        for doubt in (*doubts.near_names("condition", conditions, new), *doubts.missing_control(conditions, new)):
+            self.summary.doubt(doubt)
+
+    def stage(self, write: Writer) -> None:
+        write.insert(Prompt, self.new)
+        journal.note(write, CHANGED_PROMPTS, ([prompt.pk, old, _values(prompt)] for prompt, old in self._changed))
+        for what, prompts in self._corrected.items():
+            images = self._study.images.values_list("id", "prompt")
+            stage_design_change(write, what, (image for image, prompt in images if prompt in prompts))
+
+    def publish(self, write: Writer) -> None:
+        Prompt.objects.bulk_update([prompt for prompt, _ in self._changed], FIELDS, batch_size=200)
+
+    def details(self) -> dict[str, Any]:
+        details: dict[str, Any] = {"added": len(self.new), "completed": len(self._changed)}
+        if self._corrected:
+            details["corrected"] = self._corrections()
+        return details | ({"built_in": self._built_in} if self._built_in else {})
+
+    def _corrections(self) -> list[str]:
+        changes = (
+            f"{what} {quoted(old[what])} to {quoted(getattr(prompt, what))}"
+            for what, prompts in self._corrected.items()
+            for prompt, old in self._changed
+            if prompt.pk in prompts
+        )
+        return list(dict.fromkeys(changes))
+
+    def _summary(self, drafts: Sequence[PromptDraft]) -> Summary:
+        corrected = len(set().union(*self._corrected.values()))
+        counts = {
+            "New prompts": len(self.new),
+            "Prompts completed": len(self._changed) - corrected,
+            "Prompts corrected": corrected,
+            "Prompts already in the study": len(drafts) - len(self.new) - len(self._changed),
+        }
+        warnings = [f"Prompts are corrected, with their images: {some_of(self._corrections())}."] if corrected else []
+        warnings += repetition_warnings(self.new, self.stored)
+        warnings += pairing_warnings(prompt for prompt in self.stored + self.new if not prompt.retired)
+        return Summary(
+            counts={label: count for label, count in counts.items() if count or label == "New prompts"},
+            warnings=warnings,
+            columns=["Prompt", "Condition", "Pair", "Tags"],
+            sample=[[one.text, one.condition, one.pair, tags_as_text(one.tags)] for one in drafts[:SAMPLE_ROWS]],
+            changes=bool(self.new or self._changed),
+        )
 
 
 def _conditions(study: Study) -> Conditions:
@@ -73,36 +165,29 @@ def _read_row(row: Row, known: Conditions) -> PromptDraft:
     return PromptDraft(row["prompt"], known.spelling(row["condition"]), row["pair"], tags)
 
 
-def _add(study: Study, actor: Actor, drafts: Sequence[PromptDraft], *, dry_run: bool, **details: str) -> Summary:
-    with nullcontext() if dry_run else bulk_write(study, "prompts.imported") as write:
-        stored = list(study.prompts.all())
-        new, changed, retagged = [], [], 0
-        for draft, prompt in _match(drafts, PromptIndex(stored)):
-            if prompt is None:
-                new.append(Prompt(study=study, **vars(draft)))
-                continue
-            retagged += any(prompt.tags.get(name, value) != value for name, value in draft.tags.items())
-            if _fill(prompt, draft):
-                changed.append(prompt)
-        if write and (new or changed):
-            write.insert(Prompt, new)
-            with write.publishing(actor, added=len(new), completed=len(changed), **details):
-                Prompt.objects.bulk_update(changed, ["text", "condition", "pair", "tags", "provenance"], batch_size=200)
+def _values(prompt: Prompt) -> dict[str, Any]:
+    return {name: getattr(prompt, name) for name in FIELDS}
 
-    counts = {
-        "New prompts": len(new),
-        "Prompts completed": len(changed),
-        "Prompts already in the study": len(drafts) - len(new) - len(changed),
-    }
-    warnings = [f"A tag gets a new value in {counted(retagged, 'prompt')}."] if retagged else []
-    warnings += repetition_warnings(new, stored)
-    return Summary(
-        counts={label: count for label, count in counts.items() if count or label == "New prompts"},
-        warnings=warnings + pairing_warnings(prompt for prompt in stored + new if not prompt.retired),
-        columns=["Prompt", "Condition", "Pair", "Tags"],
-        sample=[[one.text, one.condition, one.pair, tags_as_text(one.tags)] for one in drafts[:SAMPLE_ROWS]],
-        changes=bool(new or changed),
-    )
+
+def _correct(drafts: Sequence[PromptDraft], stored: Sequence[Prompt]) -> dict[str, set[int]]:
+    """Returns the ids of the prompts whose condition changes, and of those whose pair does."""
+    listed_as_stored = {(draft.text, draft.condition, draft.pair) for draft in drafts} & set(map(parts, stored))
+    by_text = defaultdict(list)
+    for prompt in stored:
+        if parts(prompt) not in listed_as_stored:
+            by_text[prompt.text].append(prompt)
+    corrected = defaultdict(set)
+    for draft in drafts:
+        same_words = by_text[draft.text] if (draft.text, draft.condition, draft.pair) not in listed_as_stored else []
+        fitting = [prompt for prompt in same_words if prompt.pair == draft.pair] or same_words
+        if len(fitting) != 1:
+            continue
+        by_text[draft.text].remove(prompt := fitting[0])
+        for what in ("condition", "pair"):
+            if (new := getattr(draft, what)) and getattr(prompt, what) not in ("", new):
+                setattr(prompt, what, new)
+                corrected[what].add(prompt.pk)
+    return dict(corrected)
 
 
 def _match(drafts: Sequence[PromptDraft], index: PromptIndex) -> Iterable[tuple[PromptDraft, Prompt | None]]:
@@ -116,12 +201,10 @@ def _match(drafts: Sequence[PromptDraft], index: PromptIndex) -> Iterable[tuple[
         yield draft, next(iter(whole or [prompt for prompt in partial if suitors[prompt.pk] == 1]), None)
 
 
-def _fill(prompt: Prompt, draft: PromptDraft) -> bool:
-    before = parts(prompt), prompt.tags, prompt.provenance
+def _fill(prompt: Prompt, draft: PromptDraft) -> None:
     prompt.text, prompt.condition, prompt.pair = (
         draft.text,
         prompt.condition or draft.condition,
         prompt.pair or draft.pair,
     )
     prompt.tags, prompt.provenance = prompt.tags | draft.tags, prompt.provenance or draft.provenance
-    return (parts(prompt), prompt.tags, prompt.provenance) != before

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 from django import forms
@@ -14,7 +13,9 @@ from generation.importing import import_images, read_manifest
 from generation.rounds import count_images, without_condition
 from studies.access import pi_view
 from studies.models import Member
+from studies.suffixes import IMAGE_SUFFIXES
 from studies.summary import Summary
+from studies.tables import TABLE_SUFFIXES
 from studies.uploads import Upload, import_page
 
 
@@ -23,7 +24,7 @@ class ImportImagesForm(forms.Form):
         label="Image files or a zip",
         required=False,
         allow_empty_file=True,
-        widget=SeveralFilesInput({"accept": ".png,.jpg,.jpeg,.webp,.zip"}),
+        widget=SeveralFilesInput({"accept": ",".join([*IMAGE_SUFFIXES, ".zip"])}),
     )
     folder = SeveralFilesField(
         label="Or a whole folder",
@@ -36,7 +37,7 @@ class ImportImagesForm(forms.Form):
     manifest = forms.FileField(
         required=False,
         help_text="Optional. A CSV or Excel table that gives each image's round, model and prompt.",
-        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}),
+        widget=forms.FileInput({"accept": ",".join(TABLE_SUFFIXES)}),
     )
     round = forms.CharField(
         required=False,
@@ -117,9 +118,4 @@ def import_upload(member: Member, upload: Upload, dry_run: bool) -> Summary:
 
 def _with_folders(upload: Upload) -> list[tuple[str, Path]]:
     """The chosen folder's files by their paths inside it, or by bare name if the browser sent no paths."""
-    uploaded = upload.files("folder")
-    try:
-        paths = json.loads(upload.options["folder_paths"])
-        return [(path.partition("/")[2] or name, kept) for path, (name, kept) in zip(paths, uploaded, strict=True)]
-    except (ValueError, TypeError, AttributeError):
-        return uploaded
+    return [(path.partition("/")[2] or path, kept) for path, kept in upload.in_folder()]

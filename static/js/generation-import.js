@@ -7,7 +7,7 @@ if (folder) {
   const mostFiles = Number(folder.closest("[data-most-files]").dataset.mostFiles);
 
   form.addEventListener("submit", (event) => {
-    const count = folder.files.length + form.elements.images.files.length;
+    const count = [...form.querySelectorAll("input[type=file]")].reduce((sum, input) => sum + input.files.length, 0);
     if (count > mostFiles) {
       event.preventDefault();
       status.className = "notice error";

@@ -75,7 +75,12 @@ def together(parts: Sequence[Part]) -> Summary:
     for part in parts:
         whole.counts |= part.summary.counts
         whole.warnings += part.summary.warnings
-        whole.doubts += part.summary.doubts
+        for doubt in part.summary.doubts:
+            # A later part knows more, so its wording of the same doubt stands.
+            if earlier := next((each for each in whole.doubts if each.key == doubt.key), None):
+                whole.doubts.remove(earlier)
+                whole.warnings.remove(earlier.text)
+            whole.doubts.append(doubt)
         whole.changes |= part.summary.changes
         if part.summary.sample:
             whole.columns, whole.sample = part.summary.columns, part.summary.sample

@@ -2,13 +2,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
+from coding.importing.ratings import RatingsPart
 from coding.versions import current_version
 from studies.errors import UserError
 from studies.jobs.running import work_on
 from studies.models import Study
 from tests.exchange.helpers import answers_in, as_bytes, import_tidy_files, results, workbook, zipped
 from tests.factories import make_image, make_rating, picture, run
-from tropescope.moving import importing
 
 pytestmark = pytest.mark.django_db
 EXPECTED = {
@@ -145,7 +145,7 @@ def test_a_failure_in_saving_the_ratings_takes_back_the_codes_and_images(study, 
     def fail(*arguments, **options):
         raise UserError("Someone changed the study.")
 
-    monkeypatch.setattr(importing, "import_ratings", fail)
+    monkeypatch.setattr(RatingsPart, "publish", fail)
     with pytest.raises(CommandError, match="Someone changed"):
         run("import_sheet", "audit", saved("s.csv", "image,coder,hat\na,k,1"), "--add-codes")
     assert not study.images.exists()

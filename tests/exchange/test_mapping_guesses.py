@@ -68,8 +68,8 @@ def test_a_preview_says_when_it_reads_no_answers(preview):
     page = preview(b"image,coder,Mood\na,k,1\nb,k,4")
     assert "These columns look like answers: “Mood”" in page.text
     assert "Import without answers" in page.text
-    assert "No faults were found" not in page.text
-    assert "No faults were found" in preview(b"image,remark\na,too dark\nb,cropped").text
+    assert "Check before importing" not in page.text
+    assert "Check before importing" in preview(b"image,remark\na,too dark\nb,cropped").text
 
 
 def test_a_file_column_that_matches_nothing_gives_way_to_the_images_name(study, saved):
@@ -102,8 +102,9 @@ def test_the_control_is_recalled_and_a_conflict_is_said_once(study, saved, read)
 def test_only_a_command_is_told_of_flags(study, saved, preview, sheet):
     make_image(study, "a", content=False)
     summary = preview(sheet.encode()).context["summary"]
-    assert summary.problems + summary.warnings
-    assert not re.search(r"--\w", " ".join(summary.problems + summary.warnings))
+    said = summary.problems + summary.warnings + [question["text"] for question in summary.questions]
+    assert said
+    assert not re.search(r"--\w", " ".join(said))
 
 
 def test_a_command_is_told_its_flag(study, saved):

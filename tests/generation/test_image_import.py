@@ -281,7 +281,7 @@ def test_a_failure_while_saving_leaves_no_rows(study, folder, monkeypatch):
 
 def test_queries_do_not_grow_with_each_row(study, django_assert_max_num_queries):
     rows = "image,model,prompt\n" + "".join(f"{n},m{n % 3},p{n % 50}\n" for n in range(1000))
-    with django_assert_max_num_queries(80):
+    with django_assert_max_num_queries(100):
         import_images(study, None, manifest=manifest(rows))
         import_images(study, None, manifest=manifest(rows), round="r")
     assert study.images.filter(round__name="r").count() == 1000

@@ -29,8 +29,9 @@ class ChosenFiles:
             if name in mapping.skip_files:
                 continue
             try:
-                options = {"encoding": mapping.encoding, "skip_sheets": mapping.skip_sheets}
-                self.incoming += read_source(name, path, codes, **options)
+                self.incoming += read_source(
+                    name, path, codes, encoding=mapping.encoding, skip_sheets=mapping.skip_sheets
+                )
             except UserError as error:
                 if len(files) == 1 and not mapping.encoding:  # there is nothing to choose
                     raise

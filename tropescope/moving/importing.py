@@ -1,33 +1,43 @@
-"""Imports what a translation holds. Every part is checked before the first is saved."""
+"""Imports what a translation holds, with any pictures beside it, as one import."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 
-from django.db import transaction
-
-from coding.importing import import_ratings
-from coding.importing.codes import add_codes, check_codes
-from coding.importing.ratings import check_ratings
+from coding.importing.codes import CodesPart
+from coding.importing.layout import Layout
+from coding.importing.ratings import RatingsPart
 from coding.models import Code
-from generation.importing import import_images
-from generation.models import CONTROL
-from generation.prompts.importing import import_prompts
-from generation.rounds import describe_round
+from generation.importing.entries import Options
+from generation.importing.part import ImagesPart
+from generation.importing.prompts import Question
+from generation.importing.reading import ReadImages, read_images, source_name
+from generation.importing.sources import Sources
+from generation.prompts.doubts import NO_CONTROL
+from generation.prompts.importing import PromptsPart, read_drafts
 from studies.audit import Actor
 from studies.errors import UserError
+from studies.importing.pipeline import Part, run_import
 from studies.progress import Progress, unwatched
 from studies.summary import Summary
-from studies.text import listed, quoted
+from studies.text import listed, quoted, some_of
 from tropescope.moving.guessing import unread_answers
 from tropescope.moving.mapping import IGNORE
 from tropescope.moving.pictures import Pictures, with_files_named_like_images
 from tropescope.moving.sheets import describe
 from tropescope.moving.translation import Translation
 
-# One transaction keeps coders from saving while it lasts, so it is used only for what takes a few seconds. A larger
-# import saves its codes, prompts, images and ratings one after another, each whole; running it again finishes it.
-ONE_TRANSACTION_ANSWERS = 100_000
-ONE_TRANSACTION_PICTURES = 100
+# Released names. Every import now lands whole, so neither limits anything.
+ONE_TRANSACTION_ANSWERS, ONE_TRANSACTION_PICTURES = 100_000, 100
+
+
+@dataclass
+class PictureChoices:
+    """What a PI says of the image files, beside the mapping of the sheets."""
+
+    options: Options = field(default_factory=lambda: Options("", "", "", "", allow_missing=True))
+    answers: Mapping[str, str] = field(default_factory=dict)  # to `questions`
+    questions: list[Question] = field(default_factory=list)  # that the last run left open
 
 
 def move_in(
@@ -37,31 +47,21 @@ def move_in(
     *,
     dry_run: bool = False,
     progress: Progress = unwatched,
+    choices: PictureChoices | None = None,
 ) -> Summary:
-    study, codes = translation.study, list(translation.answers.new.values())
+    study, choices = translation.study, choices or PictureChoices()
     translation.problems.raise_if_any()
-    check_codes(study, codes)
-    parts = list(_design(translation, actor, pictures, True, progress))
-    batch, replace = translation.mapping.batch or None, translation.mapping.replace
-    if ratings := translation.ratings():
-        parts.append(
-            check_ratings(study, ratings, list(translation.new_images), codes, batch_name=batch, replace=replace)
+    with ExitStack() as open_files:
+        images = _read_images(translation, pictures, choices.options, open_files, progress, dry_run)
+        source = source_name([sheet.incoming.file for sheet in translation.read_sheets], pictures)
+        summary = run_import(
+            study, actor, source, lambda alive: _plan(translation, actor, images, choices, alive), dry_run=dry_run
         )
-    summary = _together(translation, parts)
-    if dry_run or not summary.changes:
-        return summary
-
-    small = summary.counts.get("New answers", 0) <= ONE_TRANSACTION_ANSWERS
-    small &= summary.counts.get("New files", 0) <= ONE_TRANSACTION_PICTURES
-    with transaction.atomic() if small else nullcontext():
-        if codes:
-            add_codes(study, actor, codes)
-        list(_design(translation, actor, pictures, False, progress))
-        for round in study.rounds.filter(name__in=translation.round_dates, date=None):
-            describe_round(round, actor, round.name, translation.round_dates[round.name], {})
-        if ratings:
-            import_ratings(study, actor, ratings, batch_name=batch, replace=replace)
-    return summary
+    warnings = list(dict.fromkeys([*_warnings(translation), *summary.warnings]))
+    for doubt in summary.doubts:
+        if doubt.key == NO_CONTROL and (hint := translation.mapping.hint("--control")):
+            warnings[warnings.index(doubt.text)] += f" Say which it is{hint}."
+    return Summary(summary.counts, warnings, summary.columns, summary.sample, summary.changes, doubts=summary.doubts)
 
 
 def why_no_answers(translation: Translation) -> str:
@@ -77,46 +77,56 @@ def why_no_answers(translation: Translation) -> str:
     )
 
 
-def _design(
-    translation: Translation, actor: Actor, pictures: Pictures, dry_run: bool, progress: Progress
-) -> Iterator[Summary]:
+def _read_images(
+    translation: Translation,
+    pictures: Pictures,
+    options: Options,
+    open_files: ExitStack,
+    progress: Progress,
+    dry_run: bool,
+) -> ReadImages | None:
+    mapping, manifest = translation.mapping, translation.manifest()
+    if not (manifest or pictures):
+        return None
+    projects = [sheet.incoming for sheet in translation.sheets if sheet.incoming.pictures] if manifest else []
+    if projects and pictures:
+        raise UserError(f"{projects[0].file} brings its own images. Import the other images separately.")
+    if not any(row["file"] for row in manifest or ()):
+        projects = []
+    source = pictures or [(f"{each.file}.zip", each.pictures) for each in projects if each.pictures] or None
+    sources = open_files.enter_context(Sources(source, None, encoding=mapping.encoding))
+    if manifest and pictures:
+        manifest = with_files_named_like_images(manifest, sources, translation.with_files)
+    options = replace(options, round=mapping.round, model=mapping.model, correct=mapping.correct)
+    images = read_images(sources, manifest, options, progress, dry_run)
+    if projects:  # whose other files are the project's own business
+        images.warnings = [warning for warning in images.warnings if "does not name them" not in warning]
+    return images
+
+
+def _plan(
+    translation: Translation,
+    actor: Actor,
+    read: ReadImages | None,
+    choices: PictureChoices,
+    keep_alive: Callable[[], None],
+) -> list[Part]:
     study, mapping = translation.study, translation.mapping
-    if prompts := translation.prompts():
-        yield import_prompts(study, actor, prompts, dry_run=dry_run)
-    if manifest := translation.manifest():
-        projects = [sheet.incoming for sheet in translation.sheets if sheet.incoming.pictures]
-        if projects and pictures:
-            raise UserError(f"{projects[0].file} brings its own images. Import the other images separately.")
-        if not any(row["file"] for row in manifest):
-            projects = []
-        source = pictures or [(f"{each.file}.zip", each.pictures) for each in projects if each.pictures] or None
-        summary = import_images(
-            study,
-            actor,
-            source,
-            manifest=with_files_named_like_images(manifest, pictures, translation.with_files),
-            round=mapping.round,
-            model=mapping.model,
-            allow_missing=True,
-            dry_run=dry_run,
-            progress=progress,
-        )
-        if projects:  # whose other files are the project's own business
-            summary.warnings = [warning for warning in summary.warnings if "does not name them" not in warning]
-        yield summary
-
-
-def _together(translation: Translation, parts: list[Summary]) -> Summary:
-    new = translation.answers.new
+    new_codes = list(translation.answers.new.values())
+    codes = CodesPart(study, actor, new_codes) if new_codes else None
+    prompts = images = ratings = None
+    if table := translation.prompts():
+        prompts = PromptsPart(study, read_drafts(study, table), correct=mapping.correct)
+    if read:
+        images = ImagesPart(study, read, choices.answers, keep_alive, prompts, translation.round_dates)
+        choices.questions = images.summary.questions
+    coming = [draft.name for draft in images.plan.new] if images else []
+    if file := translation.ratings_file(Layout(study, new_codes), coming):
+        ratings = RatingsPart(file, keep_alive, replace=mapping.replace, codes=codes, images=images)
+    parts: list[Part] = [part for part in (codes, prompts, images, ratings) if part]
     if not (parts or any(sheet.incoming.codes for sheet in translation.sheets)):
         raise UserError(f"{translation.name}: no answers, and nothing about images or prompts, were found to import.")
-    summary = Summary({"New codes": len(new)} if new else {}, list(_warnings(translation)), changes=bool(new))
-    for part in parts:
-        summary.counts = {**summary.counts, **part.counts}
-        summary.warnings += part.warnings
-        summary.changes |= part.changes
-        summary.columns, summary.sample = part.columns, part.sample
-    return summary
+    return parts
 
 
 def _warnings(translation: Translation) -> Iterator[str]:
@@ -132,15 +142,9 @@ def _warnings(translation: Translation) -> Iterator[str]:
         yield from incoming.table.warnings
     columns = describe(translation.read_sheets).values()
     if ignored := [quoted(heading) for heading, use in columns if use.role == IGNORE]:
-        yield f"These columns are not read: {listed(ignored)}."
+        yield f"These columns are not read: {some_of(ignored, 30)}."
     if new := translation.answers.new.values():
         yield f"These codes are added to the codebook. Check them there: {'; '.join(map(_outline, new))}."
-    conditions = set(translation.words["condition"].values())
-    if len(conditions) > 1 and CONTROL not in conditions:
-        yield (
-            f"None of the conditions ({listed(map(quoted, sorted(conditions)[:8]))}) is the control, so these images "
-            f"are not compared with one. Say which it is{hint('--control')}."
-        )
     if never_no := translation.answers.never_no():
         yield (
             f"{listed(never_no)}: there are only yeses and empty cells, and an empty cell counts as no answer. "

@@ -1,7 +1,7 @@
 """Finds pictures by their image's name, where a sheet's file column leads to none of those given."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from studies.text import counted, quoted
 Pictures = Path | Sequence[tuple[str, Path]] | None
 
 
-def with_files_named_like_images(manifest: Table, pictures: Pictures, with_files: Collection[str]) -> Table:
+def with_files_named_like_images(manifest: Table, pictures: Pictures | Sources, with_files: Collection[str]) -> Table:
     """`with_files` are the images that need none."""
     rows = [row for row in manifest if "file" in row.cells and row["image"] not in with_files]
     if not (rows and pictures):
         return manifest
-    with Sources(pictures, None) as sources:
+    with nullcontext(pictures) if isinstance(pictures, Sources) else Sources(pictures, None) as sources:
         lacking, taken = dict.fromkeys(row["image"] for row in rows), set()
         for row in (row for row in rows if row["file"]):
             try:

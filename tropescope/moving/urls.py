@@ -1,6 +1,7 @@
 from django.urls import path
 
 from tropescope.moving import views
+from tropescope.moving.undo.views import undo_page
 
 app_name = "moving"
 
@@ -8,4 +9,7 @@ app_name = "moving"
 urlpatterns = [
     path("restore/", views.restore, name="restore"),
     path("studies/<slug:slug>/import/", views.import_files, name="import"),
+    path("studies/<slug:slug>/import/<int:import_id>/undo/", undo_page, name="undo"),
+    # In front of coding's route of the same address, since only this layer can read other tools' exports.
+    path("studies/<slug:slug>/batches/import/", views.import_ratings, name="import_ratings"),
 ]

@@ -1,34 +1,44 @@
-from dataclasses import dataclass, field
-from typing import Any
-
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from coding.views.rating_import import ratings_page
 from exports.archive.restoring import restore_study
-from generation.forms import SeveralFilesField
+from generation.forms import SeveralFilesField, SeveralFilesInput
+from generation.rounds import without_condition
 from studies.access import account, mark, pi_view, signed_in
-from studies.errors import InputError, UserError
 from studies.forms import errors_on
 from studies.models import Member
 from studies.summary import Summary
 from studies.uploads import Upload, import_page, on_disk
-from tropescope.moving.importing import move_in, why_no_answers
-from tropescope.moving.mapping_form import describe_form, read_mapping
-from tropescope.moving.translation import Translation
+from tropescope.moving.import_steps import MappingStep, run_import  # noqa: F401  MappingStep was released here
+from tropescope.moving.mapping import Mapping
+from tropescope.moving.rating_files import import_rating_file
 
 
 class FilesForm(forms.Form):
     tables = SeveralFilesField(
-        label="Your sheets or exports", help_text="One file or several: CSV, TSV, xlsx, SPSS, JSON, .qdpx or .qdc."
+        label="Files", help_text="Sheets, exports, images or zips: one or many.", required=False, allow_empty_file=True
     )
-    pictures = SeveralFilesField(
-        label="Image files",
-        help_text="Optional. The image files that the sheets name, or a zip of them.",
+    folder = SeveralFilesField(
+        label="A folder",
+        help_text="With everything inside it. You can choose files as well.",
         required=False,
+        allow_empty_file=True,
+        widget=SeveralFilesInput({"webkitdirectory": True}),
     )
+    # Django drops the folders from an uploaded name, so the page's script sends them here.
+    folder_paths = forms.CharField(required=False, widget=forms.HiddenInput)
+    # Not on the page. Scripts send their image files under this name.
+    pictures = SeveralFilesField(required=False, allow_empty_file=True)
+
+    def clean(self) -> None:
+        if not any(self.cleaned_data.get(name) for name in ("tables", "folder", "pictures")):
+            raise forms.ValidationError("Choose at least one file, or a folder.")
 
 
 class ArchiveForm(forms.Form):
@@ -38,36 +48,35 @@ class ArchiveForm(forms.Form):
     )
 
 
-@dataclass
-class MappingStep(Summary):
-    form: dict[str, Any] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
-    checked: bool = False
-    misses_answers: bool = False
-
-
-def run_import(member: Member, upload: Upload, dry_run: bool) -> Summary:
-    """A preview that finds faults returns to the mapping with them, so that the files need not be sent again."""
-    translation = Translation(member.study, upload.files("tables"), read_mapping(upload.answers))
-    pictures = upload.files("pictures")
-    if not dry_run:
-        return move_in(translation, member, pictures, progress=upload.progress)
-    form = describe_form(translation, upload.answers)
-    if upload.answers.get("step") != "check":
-        return MappingStep(form=form)
-    try:
-        summary = move_in(translation, member, pictures, dry_run=True, progress=upload.progress)
-    except UserError as error:
-        return MappingStep(form=form, problems=error.problems if isinstance(error, InputError) else [str(error)])
-    return MappingStep(**vars(summary), form=form, checked=True, misses_answers=bool(why_no_answers(translation)))
+@pi_view
+def import_files(request: HttpRequest, member: Member) -> HttpResponse:
+    records = member.study.imports.select_related("by").order_by("-id")
+    context = {
+        "page": Paginator(records, 20).get_page(request.GET.get("page")),
+        "unplaced": without_condition(member.study).filter(excluded_at=None).exclude(file=None).count,
+        "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES - 1,
+    }
+    return import_page(
+        request,
+        member,
+        form_class=FilesForm,
+        run=run_import,
+        template="moving/import.html",
+        done_url=request.path,
+        context=context,
+    )
 
 
 @pi_view
-def import_files(request: HttpRequest, member: Member) -> HttpResponse:
-    done = member.study.get_absolute_url()
-    return import_page(
-        request, member, form_class=FilesForm, run=run_import, template="moving/import.html", done_url=done
-    )
+def import_ratings(request: HttpRequest, member: Member) -> HttpResponse:
+    """The page for one file of ratings. It takes whatever the command of that name takes."""
+    return ratings_page(request, member, import_uploaded_ratings)
+
+
+def import_uploaded_ratings(member: Member, upload: Upload, dry_run: bool) -> Summary:
+    ((name, path),) = upload.files("ratings")
+    mapping = Mapping(batch=upload.options["batch"], replace=upload.options["replace"])
+    return import_rating_file(member.study, member, name, path, mapping, dry_run)
 
 
 def _restore(request: HttpRequest) -> HttpResponse:

@@ -13,6 +13,8 @@ from generation.terminal import progress_bar
 from studies.commands import StudyCommand
 from studies.models import Study
 
+PASSED_ON = ("manifest", "round", "model", "prefix", "allow_missing", "path_pattern", "control", "correct", "encoding")
+
 
 class Command(StudyCommand):
     help = "Import images from a folder or a zip, a manifest, or both."
@@ -26,14 +28,20 @@ class Command(StudyCommand):
         parser.add_argument("--prefix", default="", help="put before each image's name")
         parser.add_argument("--grids", choices=["keep", "split"], help="the files are 2 x 2 grids")
         parser.add_argument("--allow-missing", action="store_true", help="import rows whose file is not there")
+        parser.add_argument(
+            "--path-pattern", default="", metavar="PATTERN", help="such as {round}/{model}/{condition}/{pair}"
+        )
+        parser.add_argument("--control", default="", metavar="WORD", help="the condition that is the control")
+        parser.add_argument("--correct", action="store_true", help="the values given replace stored ones")
+        parser.add_argument("--encoding", default="", metavar="NAME", help="of the manifest, and of names in a zip")
         parser.add_argument("--dry-run", action="store_true", help="check everything and save nothing")
 
     def run(self, study: Study, **options: Any) -> None:
-        chosen = {name: options[name] for name in ("manifest", "round", "model", "prefix", "allow_missing")}
+        chosen = {name: options[name] for name in PASSED_ON}
         source = Path(options["source"]) if options["source"] else None
         run = partial(import_images, study, None, source, grids=options["grids"] or "", **chosen)
         answers = {}
-        if source and sys.stdin and sys.stdin.isatty() and not options["dry_run"]:
+        if sys.stdin and sys.stdin.isatty() and not options["dry_run"]:
             with progress_bar("Checking") as progress:
                 questions = run(dry_run=True, progress=progress).questions
             answers = {question.key: _ask(question) for question in questions}

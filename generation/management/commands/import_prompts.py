@@ -16,6 +16,7 @@ class Command(StudyCommand):
         super().add_arguments(parser)
         parser.add_argument("file", metavar="FILE", nargs="?", help="further columns become tags")
         parser.add_argument("--set", choices=SET_NAMES, help="a built-in set")
+        parser.add_argument("--encoding", default="", metavar="NAME", help="of a file that is not UTF-8, such as cp932")
         parser.add_argument("--dry-run", action="store_true", help="check everything and save nothing")
 
     def run(self, study: Study, **options: Any) -> None:
@@ -25,5 +26,6 @@ class Command(StudyCommand):
         if options["set"]:
             summary = import_prompt_set(study, None, options["set"], dry_run=dry_run)
         else:
-            summary = import_prompts(study, None, read_prompts(Path(options["file"])), dry_run=dry_run)
+            table = read_prompts(Path(options["file"]), encoding=options["encoding"])
+            summary = import_prompts(study, None, table, dry_run=dry_run)
         self.print_summary(summary, dry_run=dry_run)

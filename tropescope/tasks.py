@@ -1,0 +1,12 @@
+from studies.jobs.registry import register
+from studies.jobs.work import Work
+from tropescope.moving.undo import find_import, undo_import
+
+UNDO_JOB = "undo_import"
+
+
+@register(UNDO_JOB)
+def undo(work: Work) -> None:
+    record = find_import(work.study, work.arguments["import"])
+    if record.write:  # a job can run twice
+        undo_import(record, work.pi)
