@@ -38,9 +38,9 @@ HOW_TO_CHOOSE = (
     "choose the text encoding on the Import page, or give it with --encoding: for example cp932 for Japanese, "
     "gb18030 for Chinese, cp949 for Korean or {}"
 )
-_FOR_TABLES = HOW_TO_CHOOSE.format("mac_roman for an older Mac’s files")
+_FOR_TABLES = f"Save it as “CSV UTF-8”, or {HOW_TO_CHOOSE.format('mac_roman for an older Mac’s files')}."
 USUAL_IN_TABLES = "cp1252"
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ACCENTED_ENDING = re.compile(r"[^\x00-\x7f][^\x00-@]{0,30}")
 
 
@@ -57,18 +57,18 @@ def check_encoding(encoding: str) -> None:
 def encoding_of(content: bytes, chosen: str, usual: str) -> str:
     """Unicode where the bytes are Unicode, since one choice serves all of an import's files. Else the user's choice.
 
-    The detector is offered one older code page only: among more, it misreads a third of short Western sheets.
+    The detector is offered one older code page only: among all, it misreads a third of short Western sheets.
     """
     import chardet
 
     found = chardet.detect(
         content,
-        include_encodings=["ascii", *_UNICODE, usual],
+        include_encodings=[*UNICODE, usual],
         no_match_encoding=usual,
         max_bytes=len(content) or 1,
         compat_names=False,
     )["encoding"]
-    return found if found in _UNICODE else chosen or found or "utf-8"
+    return found if found in UNICODE else chosen or found or "utf-8"
 
 
 def decode(content: bytes, name: str, chosen: str = "") -> tuple[str, list[str]]:
@@ -77,38 +77,34 @@ def decode(content: bytes, name: str, chosen: str = "") -> tuple[str, list[str]]
     try:
         text = content.decode(encoding)
     except UnicodeError:
-        raise InputError([f"{name}: {_why_not_text(content, chosen)}"]) from None
-    if encoding in _UNICODE or not (words := accented_words(text)):
+        tried = f"not {ENCODINGS.get(chosen, chosen)}" if chosen else "neither Unicode nor Western European"
+        cause = f"this is not a CSV or xlsx file, or its text encoding is {tried}."
+        raise InputError([f"{name}: {cause} {_FOR_TABLES}"]) from None
+    if encoding in UNICODE or not (words := _accented_words(text)):
         return text, []
     examples = listed(map(quoted, words[:5]))
     if chosen:
         return text, [f"{name} is read as {ENCODINGS.get(chosen, chosen)}. Check that this looks right: {examples}."]
-    if _mostly_garbled(words):
+    if look_garbled(words):
         cause = f"its text encoding is not known. Read as Western European, it gives {examples}."
-        raise InputError([f"{name}: {cause} Save it as “CSV UTF-8”, or {_FOR_TABLES}."])
+        raise InputError([f"{name}: {cause} {_FOR_TABLES}"])
     guess = f"{name} is not UTF-8, so it was read as Windows-1252. Check that this looks right: {examples}."
-    return text, [f"{guess} If not, {_FOR_TABLES}."]
+    return text, [f"{guess} If not, its text encoding is another. {_FOR_TABLES}"]
 
 
-def accented_words(text: str) -> list[str]:
-    """The first different words that would read otherwise in another encoding."""
-    words, end = [], 0
+def look_garbled(words: list[str]) -> bool:
+    """A third, since ftfy misses many garbled words and doubts a few true ones."""
+    from ftfy.badness import is_bad
+
+    return sum(map(is_bad, words)) >= max(len(words) / 3, 1)
+
+
+def _accented_words(text: str) -> list[str]:
+    """The first different words that would read otherwise in another encoding, to show to the user."""
+    words: list[str] = []
+    end = 0
     while len(words) < 500 and (letters := _ACCENTED_ENDING.search(text, end)):
         before = text[max(letters.start() - 30, end) : letters.start()]
         words.append(re.split("[^A-Za-z]", before)[-1] + letters[0])
         end = letters.end()
     return list(dict.fromkeys(words))
-
-
-def _mostly_garbled(words: list[str]) -> bool:
-    from ftfy.badness import is_bad
-
-    return sum(map(is_bad, words)) >= len(words) / 3
-
-
-def _why_not_text(content: bytes, chosen: str) -> str:
-    if b"\0\0\0" in content[:1024]:
-        return "this is not a CSV or xlsx file. In your spreadsheet program, save it as “CSV UTF-8”."
-    if chosen:
-        return f"its text encoding is not {ENCODINGS.get(chosen, chosen)}. Choose another, or save it as “CSV UTF-8”."
-    return f"its text encoding is neither Unicode nor Western European. Save it as “CSV UTF-8”, or {_FOR_TABLES}."

@@ -1,6 +1,5 @@
 """The names in a zip. Windows and macOS write them without saying in which encoding."""
 
-import re
 import struct
 import zipfile
 import zlib
@@ -9,15 +8,13 @@ from dataclasses import dataclass
 
 from studies.errors import InputError
 from studies.suffixes import IMAGE_SUFFIXES
-from studies.tables.encodings import ENCODINGS, HOW_TO_CHOOSE, encoding_of
+from studies.tables.encodings import ENCODINGS, HOW_TO_CHOOSE, UNICODE, encoding_of, look_garbled
 from studies.text import listed, quoted
 
 NAMES_ARE_UTF8 = 0x800
 _UNICODE_PATH = 0x7075
 # What the format prescribes for an unmarked name. It has a character for every byte, so `zipfile` loses nothing by it.
 _DEFAULT = "cp437"
-# Its lines, blocks and mathematics, which are what other code pages' letters turn into.
-_NOT_IN_A_NAME = re.compile("[\u2500-\u25a0⌐⌠⌡₧ΓπΣστΦΘΩδ∞φε∩≡≥≤÷≈∙√ⁿ]")
 _HOW = HOW_TO_CHOOSE.format("cp850 or cp852 for Western or Central European languages")
 
 
@@ -37,15 +34,17 @@ def read_names(archive: zipfile.ZipFile, name: str, chosen: str = "") -> ZipName
         cause = f"the text encoding of its names is not {ENCODINGS.get(encoding, encoding)}."
         raise InputError([f"{name}: {cause} Please {_HOW}."]) from None
     members = [(text or decoded.get(member, ""), member) for member, text in stated.items()]
-    if encoding == "utf-8":
+    if encoding in UNICODE:
         return ZipNames(members, [])
     names = list(decoded.values())
     if chosen:
         warning = f"The names in {name} are read as {ENCODINGS.get(chosen, chosen)}. Check that this looks right"
         return ZipNames(members, [f"{warning}: {_examples(names)}."])
+    # A picture's own name becomes its image's. A garbled folder above it does no harm.
     pictures = [path.rpartition("/")[2] for path in names if path.lower().endswith(IMAGE_SUFFIXES)]
-    if garbled := list(filter(_NOT_IN_A_NAME.search, pictures)):
-        cause = f"the zip does not say which text encoding its names have, and they read as {_examples(garbled)}."
+    pictures = [picture for picture in pictures if not picture.isascii()]
+    if look_garbled(pictures):
+        cause = f"the zip does not say which text encoding its names have, and they read as {_examples(pictures)}."
         raise InputError([f"{name}: {cause} Unpack it and import the folder, or {_HOW}."])
     warning = f"{name} does not say which text encoding its names have. Check that this looks right"
     return ZipNames(members, [f"{warning}: {_examples(names)}. If not, {_HOW}."])
