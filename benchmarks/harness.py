@@ -31,6 +31,7 @@ class Run:
     cpu_seconds: float
     megabytes: float
     output: str
+    failed: bool = False
 
 
 def environment(data: Path) -> dict[str, str]:
@@ -39,16 +40,17 @@ def environment(data: Path) -> dict[str, str]:
     }
 
 
-def run(data: Path, *arguments: object) -> Run:
-    """A fresh Python process, from start to exit."""
+def run(data: Path, *arguments: object, may_fail: bool = False) -> Run:
+    """A fresh Python process, from start to exit. If it may fail, its output includes its errors."""
+    errors = subprocess.STDOUT if may_fail else None
     command, started = [sys.executable, *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(data), text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, env=environment(data), text=True) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not may_fail:
         sys.exit(f"Failed: {' '.join(command)}")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, output)
+    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, output, bool(status))
 
 
 def import_study_images(folder: Path, images: int) -> Run:
