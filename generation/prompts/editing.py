@@ -28,7 +28,7 @@ def add_prompt(study: Study, actor: audit.Actor, draft: PromptDraft, *, control_
         condition, pair = CONTROL, control_for.pair or pair
         study.prompts.filter(pk=control_for.pk).update(pair=pair)
     prompt = _put_in_use(study, draft.text, condition, pair, draft.tags)
-    audit.record(study, actor, "prompt.added", **_in_words(prompt))
+    audit.record(study, actor, "prompt.added", prompt=prompt.pk, **_in_words(prompt))
     return prompt
 
 
@@ -93,7 +93,7 @@ def _put_in_use(
 
 
 def _in_words(prompt: Prompt) -> dict[str, Any]:
-    """For the log, where an id would mean nothing."""
+    """For the log, where an id means nothing to a reader."""
     return {"wording": describe(prompt)}
 
 

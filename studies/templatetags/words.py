@@ -29,11 +29,14 @@ def entries(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
 @register.filter
 def in_words(details: Mapping[str, object]) -> dict[str, object]:
     """An event's `changes` as sentences, and its other details as they are."""
-    changes = details.get("changes")
+    others = {name: value for name, value in details.items() if value not in ("", [], None)}
+    if "wording" in others:
+        others.pop("prompt", None)  # its id, which undo reads
+    changes = others.get("changes")
     if not (isinstance(changes, list) and all(isinstance(change, dict) for change in changes)):
-        return {"changes": [], "others": entries(details)}
-    others = [(name, value) for name, value in details.items() if name != "changes"]
-    return {"changes": [_sentence(change) for change in changes], "others": others}
+        return {"changes": [], "others": entries(others)}
+    del others["changes"]
+    return {"changes": [_sentence(change) for change in changes], "others": entries(others)}
 
 
 def _sentence(change: Mapping[str, object]) -> str:
