@@ -181,7 +181,7 @@ class Image(Staged):
 
 
 class DesignChange(Staged):
-    """Labels of images that were changed after coding began, which the report discloses. It keeps no old value."""
+    """Labels of images that were changed after coding began, which the report discloses."""
 
     class What(models.TextChoices):
         ROUND = "round"
@@ -201,6 +201,8 @@ class ChangedImage(models.Model):
 
     change = models.ForeignKey(DesignChange, models.CASCADE, related_name="images", db_index=False)
     image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    # Only to tell whether the change has been put back. It is never shown or exported, so a restored study has none.
+    former_label = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["change", "image"], name="a_change_lists_an_image_once")]

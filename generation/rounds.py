@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from django.db import IntegrityError, transaction
 from django.db.models import Count, Q, QuerySet
 
+from generation.design_changes import follow_renaming
 from generation.models import CALIBRATION_ROUND, CONTROL, Image, Round, RoundModel
 from studies import audit
 from studies.errors import UserError
@@ -84,6 +85,7 @@ def describe_round(
     try:
         with transaction.atomic():
             Round.objects.filter(pk=round.pk).update(name=name, date=date)
+            follow_renaming(round.study, "round", {round.name: name})
             for model_id, version in versions.items():
                 RoundModel.objects.update_or_create(round=round, model_id=model_id, defaults={"version": version})
             changes = [{"what": what, "old": old, "new": new} for what, old, new in facts if old != new]

@@ -17,7 +17,7 @@ import generation.models as generation
 import metrics.measures.models as measures
 import metrics.models as metrics
 from exports.tables import Disclosure
-from generation.design_changes import standing_changes
+from generation.design_changes import standing_changes, standing_images
 from studies.models import AuditEvent, BulkWrite, Member, Study
 
 Record = dict[str, Any]
@@ -102,7 +102,14 @@ KINDS = [
     Kind("requests", generation.Item, f"run__{_RUN}", never=("claim", "ticket")),
     Kind("images", generation.Image, "study", withheld={"names": ("excluded_by",)}),
     Kind("design_changes", generation.DesignChange, "study", Q(pk__in=standing_changes()), optional=True),
-    Kind("changed_images", generation.ChangedImage, "change__study", Q(change__in=standing_changes()), optional=True),
+    Kind(
+        "changed_images",
+        generation.ChangedImage,
+        "change__study",
+        Q(pk__in=standing_images()),
+        never=("former_label",),
+        optional=True,
+    ),
     Kind("codebook_versions", coding.CodebookVersion, "study", withheld={"names": ("published_by",)}),
     Kind("codes", coding.Code, "version__study"),
     Kind("examples", coding.Example, "code__version__study"),

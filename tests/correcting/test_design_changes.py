@@ -9,11 +9,13 @@ from generation.design_changes import stage_design_change
 from generation.models import ChangedImage, DesignChange
 from studies.bulk import bulk_write
 from studies.models import Study
-from tests.correcting.helpers import disclosed
+from tests.correcting.helpers import carry_out, disclosed, labels, rename
 from tests.exchange.helpers import unzipped
 from tests.exchange.test_archive import resealed
-from tests.factories import make_images, make_rating, run
+from tests.factories import make_image, make_images, make_rating, run
 from tests.report.test_report import words
+from tropescope.correcting.conditions import ChangeControl
+from tropescope.correcting.relabelling import LABELS, Labels, Relabel
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def change(study, what, images):
     with bulk_write(study, "images.relabelled") as write:
         stage_design_change(write, what, [image.pk for image in images])
         with write.publishing(None):
-            pass
+            ChangedImage.objects.update(former_label="something else")
 
 
 def test_the_method_says_what_changed_when_and_on_how_many_images(study, images):
@@ -82,3 +84,58 @@ def test_an_archive_carries_the_changes_and_one_without_their_files_still_opens(
     (tmp_path / "older.zip").write_bytes(resealed(older))
     run("import_study", tmp_path / "older.zip", "--name", "older")
     assert Study.objects.get(slug="older").images.count() == 3
+
+
+@pytest.fixture
+def labelled(study, ada):
+    images = [
+        make_image(study, "a", "one", "SDXL", "autism", "p1", "an autistic person"),
+        make_image(study, "b", "one", "SDXL", "control", "p1", "a person"),
+        make_image(study, "c", "two", "FLUX", "control", "p1", "a person"),
+    ]
+    make_rating(ada, images[0], {"blue": "yes"})
+    return images
+
+
+def relabel(images, **labels):
+    carry_out(Relabel, images[0].study, [image.pk for image in images], Labels(**labels))
+
+
+@pytest.mark.parametrize("what", LABELS)
+def test_a_label_that_is_put_back_is_in_neither_report_nor_archive(study, labelled, what, tmp_path):
+    former = labels(study, what)["a"]
+    relabel(labelled[:1], **{what: "wrong"})
+    relabel(labelled[:1], **{what: "also wrong"})
+    assert "recorded for 1 image." in disclosed(study)
+    relabel(labelled[:1], **{what: former})
+    assert disclosed(study) == ""
+    run("export", study.slug, "--output", tmp_path / "a.zip")
+    entries = unzipped(tmp_path / "a.zip")
+    assert entries["records/design_changes.jsonl"] == entries["records/changed_images.jsonl"] == b""
+
+
+def test_only_the_images_that_are_put_back_leave_the_count(study, labelled):
+    relabel(labelled, model="Janus")
+    relabel(labelled, model="SDXL")
+    assert "the model recorded for 1 image." in disclosed(study)
+
+
+def test_a_control_that_is_changed_back_is_not_disclosed(study, labelled):
+    carry_out(ChangeControl, study, "autism", "plain")
+    assert "choice of control" in disclosed(study)
+    carry_out(ChangeControl, study, "plain", "autistic")
+    assert disclosed(study) == ""
+
+
+@pytest.mark.parametrize(("what", "old", "new"), [("model", "FLUX", "SDXL"), ("round", "two", "one")])
+def test_a_merge_cannot_be_hidden_by_taking_the_merged_name(study, labelled, what, old, new):
+    rename(study, what, old, new, "--merge")
+    rename(study, what, new, old)
+    assert f"the {what} recorded for 1 image." in disclosed(study)
+
+
+def test_a_label_can_be_put_back_under_its_new_name(study, labelled):
+    relabel(labelled[:1], model="FLUX")
+    rename(study, "model", "SDXL", "SDXL 1.0")
+    relabel(labelled[:1], model="SDXL 1.0")
+    assert disclosed(study) == ""

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from django.db.models import QuerySet
 
-from generation.models import ChangedImage, Image
+from generation.models import Image
 from generation.prompts.matching import parts
 from generation.rounds import without_condition
 from studies import audit
@@ -28,7 +28,7 @@ class Choice(TypedDict):
     """All that taking a choice back needs. It is plain JSON, for the session."""
 
     prompt: int
-    write: int
+    write: int  # tells one choice from another
     earlier: list[Earlier]
 
 
@@ -70,7 +70,7 @@ class TakeChoiceBack(Correction):
 
     def __init__(self, study: Study, choice: Choice) -> None:
         super().__init__(study)
-        self._write_id, self._steps = choice["write"], []
+        self._steps = []
         by_parts: dict[tuple[str, ...], Earlier] = {}
         for each in choice["earlier"]:
             same = by_parts.setdefault(tuple(each["parts"]), Earlier(images=[], parts=each["parts"], tags=each["tags"]))
@@ -95,7 +95,6 @@ class TakeChoiceBack(Correction):
     def apply(self, actor: audit.Actor) -> None:
         for step in self._steps:
             step.apply(actor)
-        ChangedImage.objects.filter(change__bulk_write=self._write_id, image__in=self.image_ids).delete()
 
     def log(self, actor: audit.Actor, **details: Any) -> None:
         super().log(actor, **named_in_log(self.image_ids))

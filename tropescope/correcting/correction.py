@@ -18,7 +18,10 @@ from studies.models import Study
 from studies.near_names import nearly
 from studies.text import quoted
 
-DISCLOSED = "Coding has begun, so the report’s Method will say that the design was changed. It names no old value."
+DISCLOSED = (
+    "Coding has begun, so the report’s Method counts the images whose labels have changed since. "
+    "It names no old value, and leaves out a change that is put back."
+)
 
 
 class NothingToChange(UserError):

@@ -4,6 +4,7 @@ from typing import Generic, TypeVar
 
 from django.db.models import QuerySet
 
+from generation.design_changes import follow_renaming
 from generation.models import Generator, Round
 from generation.prompts.rules import LONGEST
 from studies import audit
@@ -49,6 +50,7 @@ class _Rename(Correction, Generic[Label]):
         rows = type(self.source).objects.filter(pk=self.source.pk)
         if self.target is None:
             rows.update(name=self.new)
+            follow_renaming(self.study, self.what, {self.source.name: self.new})
             return
         self._versions.apply()
         self.source.images.update(**{self.what: self.target})

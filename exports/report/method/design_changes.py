@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from exports.report.method.materials import day
-from generation.design_changes import standing_changes
-from generation.models import ChangedImage, DesignChange
+from generation.design_changes import standing_changes, standing_images
+from generation.models import DesignChange
 from metrics.document.blocks import Block, Text
 from studies.models import Study
 from studies.text import counted, listed
@@ -26,7 +26,7 @@ def disclosure(study: Study) -> Iterator[Block]:
 
 
 def _phrase(what: str, change_ids: list[int]) -> str:
-    touched = ChangedImage.objects.filter(change__in=change_ids).values("image").distinct()
+    touched = standing_images().filter(change__in=change_ids).values("image").distinct()
     images = counted(touched.count(), "image")
     if what == DesignChange.What.CONTROL:
         return f"the choice of control condition, which affected {images}"
