@@ -1,3 +1,4 @@
+from itertools import islice
 from pathlib import Path
 
 from django import forms
@@ -10,6 +11,7 @@ from django.urls import reverse
 from generation import files
 from generation.forms import SeveralFilesField, SeveralFilesInput
 from generation.importing import import_images, read_manifest
+from generation.likely_slips import likely_slips
 from generation.rounds import count_images, without_condition
 from studies.access import pi_view
 from studies.models import Member
@@ -78,6 +80,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "totals": totals,
         "tables": tables,
+        "slips": list(islice(likely_slips(tables), 3)),
         "conditions": {condition for table in tables for condition in table.conditions} - {""},
         "empty_models": member.study.generators.exclude(name__in=drawn).exclude(round_models__run__isnull=False),
     }

@@ -15,18 +15,20 @@ from coding.assigning.handout import Gap
 from coding.importing.layout import BLANK, Layout
 from coding.models import Assignment, Batch
 from generation.models import Image
-from studies.errors import InputError, Problems, UserError
+from studies.errors import InputError, UserError
 from studies.models import Member
 from studies.text import counted, quoted
 from tropescope.correcting.rating_rows import RowChanges, Sheet, sheets_of, state_of
 
 State = Assignment.State
+MOST_LISTED = 6
 
 
 class AnswersDiffer(InputError):
     """`image_ids` are those of the images whose answers the message shows."""
 
     image_ids: list[int]
+    may_choose: bool  # saying whose answers to keep could settle it
 
 
 @dataclass
@@ -161,7 +163,7 @@ class CoderMerge:
 
     def _object(self, sheet: Sheet, cause: str) -> None:
         self._obstacles += 1
-        if len(self._shown) < Problems.LISTED:
+        if len(self._shown) < MOST_LISTED:
             self._shown.append((sheet.image, cause))
 
     def _raise_obstacles(self) -> None:
@@ -171,13 +173,17 @@ class CoderMerge:
         names = dict(Image.objects.filter(pk__in=image_ids).values_list("id", "name"))
         lines = [f"{names[image]}: {cause}" for image, cause in self._shown]
         error = AnswersDiffer([*self._opening(), *lines], self._obstacles - len(lines))
-        error.image_ids = image_ids
+        error.image_ids, error.may_choose = image_ids, self._may_choose
         raise error
 
     def _opening(self) -> Iterator[str]:
         yield f"The two cannot be merged as they are, because of {counted(self._obstacles, 'difference')}."
-        if not self._keep and (self.counts.differing_answers or self.counts.additions_dropped):
-            yield "If they are one person, choose whose answers to keep (--keep)."
+        if self._may_choose:
+            yield "If they are one person, choose whose answers to keep."
+
+    @property
+    def _may_choose(self) -> bool:
+        return not self._keep and bool(self.counts.differing_answers or self.counts.additions_dropped)
 
 
 def _share_answers(one: Sheet, other: Sheet) -> bool:

@@ -3,7 +3,9 @@ from functools import partial
 from typing import Any
 
 from studies.commands import StudyCommand
+from studies.errors import UserError
 from studies.models import Study
+from tropescope.correcting.coder_merge import AnswersDiffer
 from tropescope.correcting.correction import NothingToChange, correct
 from tropescope.correcting.renaming import KEEP, KINDS, renaming
 
@@ -30,6 +32,9 @@ class Command(StudyCommand):
         except NothingToChange as reason:
             self.stdout.write(f"Nothing to change. {reason}")
             return
+        except AnswersDiffer as differences:
+            hint = "\nTo choose, add --keep old or --keep new." if differences.may_choose else ""
+            raise UserError(f"{differences}{hint}") from None
         for doubt in correction.doubts:
             self.warn(str(doubt))
         counts = [f"Images: {correction.images:,}", f"Ratings: {correction.ratings:,}"]
