@@ -22,13 +22,16 @@ def labels_of(study: Study, kind: str) -> QuerySet[Any]:
     return LABELS[kind].objects.filter(**{"round__study" if kind == "round_model" else "study": study})
 
 
-def without_other_uses(labels: QuerySet[Any]) -> QuerySet[Any]:
-    """Those that nothing but images and versions points to: no run, request, batch, repeat or new wording."""
+def without_other_uses(labels: QuerySet[Any], besides: tuple[type[Staged], ...] = ()) -> QuerySet[Any]:
+    """Those that nothing but images and versions points to: no run, request, batch, repeat or new wording.
+
+    Rows of the tables `besides` do not count either.
+    """
     if labels.model in (Round, Generator):
         own = "round" if labels.model is Round else "model"
         labels = labels.exclude(Exists(RoundModel.objects.filter(**{own: OuterRef("pk")}, run__isnull=False)))
     for relation in labels.model._meta.get_fields(include_hidden=True):
-        if isinstance(relation, models.ManyToOneRel) and relation.field.model not in (Image, RoundModel):
+        if isinstance(relation, models.ManyToOneRel) and relation.field.model not in (Image, RoundModel, *besides):
             users = relation.field.model._default_manager.filter(**{relation.field.name: OuterRef("pk")})
             labels = labels.exclude(Exists(users))
     return labels

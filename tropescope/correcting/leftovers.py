@@ -1,55 +1,42 @@
 """The models, rounds and prompts that some images are the last to use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, QuerySet
 
-from generation.models import Generator, Image, Item, Prompt, Round, RoundModel, Run
+from generation.importing.leftovers import images_with, labels_of, without_other_uses
 from studies.models import Study
 from studies.text import counted, quoted, some_of
 from tropescope.correcting.image_sets import among
 
 
-def unneeded_rounds(study: Study) -> QuerySet[Round]:
-    """Those that no run or batch needs. They may have images."""
-    runs = Run.objects.filter(round_model__round=OuterRef("pk"))
-    return study.rounds.exclude(Exists(runs)).exclude(Exists(study.batches.filter(round=OuterRef("pk"))))
+def unneeded(study: Study, kind: str) -> QuerySet[Any]:
+    """They may have images. A later round or wording that points back to one does not keep it."""
+    labels = labels_of(study, kind)
+    return without_other_uses(labels, besides=(labels.model,))
 
 
-def unneeded_models(study: Study) -> QuerySet[Generator]:
-    return study.generators.exclude(Exists(Run.objects.filter(round_model__model=OuterRef("pk"))))
-
-
-def unneeded_prompts(study: Study) -> QuerySet[Prompt]:
-    requests = Item.objects.filter(prompt=OuterRef("pk"))
-    return study.prompts.filter(runs=None).exclude(Exists(requests))
+def remove_if_empty(labels: QuerySet[Any], kind: str) -> None:
+    labels.exclude(Exists(images_with(kind))).delete()
 
 
 class Leftovers:
-    """Each argument has the ids of those that are to lose all their images."""
+    """`emptied` has the ids of the rounds, models and prompts that are to lose all their images."""
 
-    def __init__(self, study: Study, rounds: set[int], models: set[int], prompts: set[int]) -> None:
-        self._rounds = unneeded_rounds(study).filter(pk__in=among(rounds))
-        self._models = unneeded_models(study).filter(pk__in=among(models))
-        self._prompts = unneeded_prompts(study).filter(pk__in=among(prompts))
-        self.rounds, self.models = list(self._rounds), list(self._models)
+    def __init__(self, study: Study, emptied: Mapping[str, set[int]]) -> None:
+        self._labels = {kind: unneeded(study, kind).filter(pk__in=among(ids)) for kind, ids in emptied.items()}
+        self.rounds, self.models = list(self._labels["round"]), list(self._labels["model"])
 
     def notes(self) -> Iterator[str]:
         named = [f"the round {quoted(each.name)}" for each in self.rounds]
         named += [f"the model {quoted(each.name)}" for each in self.models]
-        if prompts := self._prompts.count():
+        if prompts := self._labels["prompt"].count():
             named.append(counted(prompts, "prompt"))
         if named:
             yield f"Left with no images, and so removed: {some_of(named, 8)}."
 
     def remove(self) -> None:
         """Asks again, since a run or a worker may have come to need one."""
-        self._rounds.exclude(Exists(Image.including_staged.filter(round=OuterRef("pk")))).delete()
-        self._models.exclude(Exists(Image.including_staged.filter(model=OuterRef("pk")))).delete()
-        self._prompts.exclude(Exists(Image.including_staged.filter(prompt=OuterRef("pk")))).delete()
-
-
-def remove_unused_versions(round_models: list[RoundModel]) -> None:
-    for used in round_models:
-        if not Image.including_staged.filter(round=used.round_id, model=used.model_id).exists():
-            RoundModel.objects.filter(pk=used.pk, run=None).delete()
+        for kind, labels in self._labels.items():
+            remove_if_empty(labels, kind)

@@ -18,7 +18,7 @@ from tropescope.correcting import names
 from tropescope.correcting.batch_limits import RoundMove
 from tropescope.correcting.correction import Change, Correction, NothingToChange
 from tropescope.correcting.image_sets import among, named_in_log, ratings_on
-from tropescope.correcting.leftovers import Leftovers, remove_unused_versions
+from tropescope.correcting.leftovers import Leftovers, remove_if_empty, unneeded
 from tropescope.correcting.models_and_rounds import rename_successor
 from tropescope.correcting.prompts import PART_NAMES
 from tropescope.correcting.scores import note_scores
@@ -71,8 +71,10 @@ class Relabel(Correction):
         self.basis.append(self.image_ids)
         self._list_changes()
         self._move = self._round_move()
-        emptied_prompts = set() if keep_prompts else self._emptied("prompt")
-        self._leftovers = Leftovers(study, self._emptied("round"), self._emptied("model"), emptied_prompts)
+        emptied = {kind: self._emptied(kind) for kind in self._rows}
+        if keep_prompts:
+            emptied["prompt"] = set()
+        self._leftovers = Leftovers(study, emptied)
         self._describe()
 
     def stage(self, write: Writer) -> None:
@@ -95,7 +97,7 @@ class Relabel(Correction):
             Image.including_staged.filter(pk__in=among(ids)).update(**dict(changed))
         if self._move:
             self._move.settle(actor)
-        remove_unused_versions(self._left_versions)
+        remove_if_empty(unneeded(self.study, "round_model").filter(pk__in=self._left_versions), "round_model")
         self._leftovers.remove()
         if model := self._wanted.get("model"):
             for gone in self._leftovers.models:
@@ -204,16 +206,16 @@ class Relabel(Correction):
     def _stage_versions(self, write: Writer) -> None:
         """An image that changes only its round was still made by the same version of its model."""
         stored = {(row.round_id, row.model_id): row for row in RoundModel.objects.filter(round__study=self.study)}
-        left, missing = {}, {}
+        left, missing = set(), {}
         for group in self.groups:
             old, new = _place(group.old), _place(group.new)
             if old != new and old in stored:
-                left[old] = stored[old]
+                left.add(stored[old].pk)
             if new and new not in stored and new not in missing:
                 missing[new] = RoundModel(round_id=new[0], model_id=new[1])
                 if old in stored and old[1] == new[1]:
                     missing[new].version, missing[new].settings = stored[old].version, stored[old].settings
-        self._left_versions = list(left.values())
+        self._left_versions = left
         write.insert(RoundModel, missing.values())
 
 

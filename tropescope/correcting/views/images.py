@@ -16,6 +16,7 @@ from studies.access import pi_view
 from studies.errors import UserError
 from studies.models import Member, Study
 from tropescope.correcting.correction import Correction
+from tropescope.correcting.deleting import DeleteImages, delete_previewed
 from tropescope.correcting.excluding import Exclude, Include
 from tropescope.correcting.image_sets import among, ids_of
 from tropescope.correcting.relabelling import LABELS, Labels, Relabel
@@ -101,6 +102,15 @@ def exclude(request: HttpRequest, member: Member) -> HttpResponse:
 @browser_warning
 def include(request: HttpRequest, member: Member) -> HttpResponse:
     flow = _flow(request, member, "Include", forms.Form({}), lambda ids, _: Include(member.study, ids))
+    return flow.respond(request, member)
+
+
+@pi_view
+@browser_warning
+def delete(request: HttpRequest, member: Member) -> HttpResponse:
+    flow = _flow(request, member, "Delete", forms.Form({}), lambda ids, _: DeleteImages(member.study, ids))
+    flow.carry_out, flow.done = delete_previewed, _browse(request, member.study)
+    flow.context["offers_exclusion"] = True
     return flow.respond(request, member)
 
 

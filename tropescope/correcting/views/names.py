@@ -13,8 +13,9 @@ from generation.prompts.sets import PromptDraft
 from generation.views.prompts import PromptForm
 from studies.access import pi_view
 from studies.models import Member, Study
+from studies.text import quoted
 from tropescope.correcting.conditions import ChangeControl, conditions_of
-from tropescope.correcting.deleting import DeleteEmpty
+from tropescope.correcting.deleting import DeleteCode, DeleteEmpty
 from tropescope.correcting.prompts import CorrectPrompt
 from tropescope.correcting.renaming import renaming
 from tropescope.correcting.views.flow import Flow, NameField, asked
@@ -24,7 +25,7 @@ from tropescope.correcting.views.flow import Flow, NameField, asked
 def rename(request: HttpRequest, member: Member, what: str) -> HttpResponse:
     study, known = member.study, _names(member.study, what)
     old = request.GET.get("old", "")
-    form = forms.Form(asked(request), initial={"old": old})
+    form = forms.Form(asked(request), initial={"old": old, "new": request.GET.get("new", "")})
     # Any name is let through, so that one that has just been merged away gets a sentence that says so.
     form.fields["old"] = forms.CharField(label=what.capitalize(), widget=forms.Select(choices=_choices(known)))
     form.fields["new"] = NameField(
@@ -48,7 +49,7 @@ def rename(request: HttpRequest, member: Member, what: str) -> HttpResponse:
 def change_control(request: HttpRequest, member: Member) -> HttpResponse:
     study, conditions = member.study, conditions_of(member.study)
     others = conditions - {CONTROL}
-    form = forms.Form(asked(request))
+    form = forms.Form(asked(request), initial={"condition": min(others) if len(others) == 1 else None})
     form.fields["condition"] = forms.CharField(
         label="Which condition is the control?", widget=forms.RadioSelect(choices=_choices(others))
     )
@@ -101,6 +102,18 @@ def delete_empty(request: HttpRequest, member: Member, what: str) -> HttpRespons
         lambda _: DeleteEmpty(study, what, name),
         back=_summary(study),
         template="correcting/images_tab.html",
+    )
+    return flow.respond(request, member)
+
+
+@pi_view
+def delete_code(request: HttpRequest, member: Member, key: str) -> HttpResponse:
+    study = member.study
+    flow = Flow(
+        f"Delete the code {quoted(key)}",
+        forms.Form({}),
+        lambda _: DeleteCode(study, key),
+        back=reverse("coding:codebook", args=[study.slug]),
     )
     return flow.respond(request, member)
 
