@@ -19,7 +19,7 @@ from studies.access import account, signed_in
 FOLDER: Path = settings.ASSETS / "docs"
 CODER_PAGES = ("coder-guide", "accessibility")
 PI_PAGES = (
-    *("pi-guide", "workflows", "images", "generation", "results", "methods", "measures", "formats"),
+    *("pi-guide", "workflows", "images", "corrections", "generation", "results", "methods", "measures", "formats"),
     *("commands", "api", "deployment", "benchmarks", "architecture"),
 )
 
