@@ -8,6 +8,7 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooMany
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template import loader
+from django.template.defaultfilters import filesizeformat
 
 from coding.views.screen import keep_answers
 from studies import faults
@@ -20,7 +21,18 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         text = "The form holds more text than Tropescope accepts. Nothing was saved."
     else:
         text = "If you reached Tropescope by a new address, whoever runs it must set TROPESCOPE_URL to that address."
+    return unusable(request, text)
+
+
+def unusable(request: HttpRequest, text: str) -> HttpResponse:
     return _bare_page(request, 400, "That request could not be used", text)
+
+
+def too_large(request: HttpRequest, limit: int) -> HttpResponse:
+    text = f"Nothing was saved. At most {filesizeformat(limit)} can be sent here."
+    if limit == settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        text += " Only a PI can send more, on a page that takes files. If your login has ended, log in and try again."
+    return _bare_page(request, 413, "That is too large", text)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

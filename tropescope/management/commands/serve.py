@@ -7,18 +7,18 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
-from waitress.server import create_server
 
 from studies import accounts, bulk, commands
 from studies.errors import UserError
 from studies.jobs.worker import embedded_worker
 from tropescope.demo.study import ensure_demo
 from tropescope.operations.backups import migrate_with_backup
+from tropescope.serving.body_limits import MOST_UPLOAD_BYTES
 from tropescope.serving.upkeep import finishing_deletions
+from tropescope.serving.web_server import listen
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
-MAX_UPLOAD_BYTES = 20 * 1024**3
+MAX_UPLOAD_BYTES = MOST_UPLOAD_BYTES
 
 
 class Command(commands.Command):
@@ -61,15 +61,7 @@ def _listen(host: str, port: int) -> Any:
     if not 0 <= port <= 65535:
         raise UserError(f"--port takes a number from 0 to 65535, not {port}.")
     try:
-        return create_server(
-            get_wsgi_application(),
-            host=host,
-            port=port,
-            threads=8,
-            max_request_body_size=MAX_UPLOAD_BYTES,
-            asyncore_use_poll=True,
-            **_proxy_options(),
-        )
+        return listen(host, port, **_proxy_options())
     except (OSError, ValueError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise UserError(f"Port {port} is in use. Is Tropescope running? Or try --port {port + 1}.") from error

@@ -1,0 +1,51 @@
+"""Each kind of request has threads and a queue of its own, so that a coder never waits behind a PI."""
+
+from django.urls import Resolver404, resolve
+from waitress.channel import HTTPChannel
+from waitress.task import ThreadedTaskDispatcher
+
+# Python runs one thread at a time, so more threads for reports would make none sooner, and would slow every save.
+THREADS = {"coding": 8, "managing": 6, "results": 2, "reports": 1, "thumbnails": 2}
+OPEN_TO_CODERS = {"public", "signed_in", "member", "assignee", "adjudicator"}
+# For a PI's routes, by name or else by namespace. The rest are "managing".
+LANES = {
+    "report:download": "reports",
+    "report:snapshot": "reports",
+    "metrics": "results",
+    "measures": "results",
+    "api:agreement": "results",
+    "api:stereotyping": "results",
+    "coding:picture": "thumbnails",
+}
+
+
+def lane_for(path: str) -> str:
+    try:
+        route = resolve(path)
+    except Resolver404:  # the stylesheet and the scripts
+        return "coding"
+    if getattr(getattr(route.func, "cls", route.func), "access_rule", "") in OPEN_TO_CODERS:
+        return "coding"
+    return LANES.get(route.view_name) or LANES.get(route.namespace, "managing")
+
+
+class Lanes:
+    """Takes the place of waitress's one pool of threads."""
+
+    def __init__(self) -> None:
+        self._pools = {lane: ThreadedTaskDispatcher() for lane in THREADS}
+
+    def start(self) -> None:
+        for lane, pool in self._pools.items():
+            pool.set_thread_count(THREADS[lane])
+
+    def add_task(self, channel: HTTPChannel) -> None:
+        path = getattr(channel.requests[0], "path", "")  # a malformed request has none
+        self._pools[lane_for(path)].add_task(channel)  # type: ignore[arg-type]
+
+    def shutdown(self) -> None:
+        """Running requests get a few seconds to finish."""
+        for pool in self._pools.values():
+            pool.set_thread_count(0)
+        for pool in self._pools.values():
+            pool.shutdown(timeout=3)
