@@ -5,6 +5,7 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from coding.blinding import unblinding
+from exports.archive.neutral_names import midjourney_warning
 from exports.tables import TABLES, Disclosure, build_table, export_table, small_group_warning
 from exports.variables import DICTIONARY_COLUMNS
 from exports.writing import Export, note_exposure, start_export, write_export
@@ -49,7 +50,17 @@ class ArchiveForm(DisclosureForm):
     images = forms.BooleanField(
         label="Include the image files", help_text="Check that each model’s terms let you share them.", required=False
     )
-    field_order = ["images"]
+    excluded_files = forms.BooleanField(
+        label="Also the files of excluded images",
+        help_text="Their ratings, and why they were excluded, are in the archive either way.",
+        required=False,
+    )
+    neutral_names = forms.BooleanField(
+        label="Give the images neutral names",
+        help_text="They become image-0001, image-0002 and so on, and text inside their files is removed.",
+        required=False,
+    )
+    field_order = ["images", "excluded_files", "neutral_names"]
 
 
 class RefiForm(DisclosureForm):
@@ -76,6 +87,9 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
             return _deliver(member, Export(**shown[sent].cleaned_data))
     for name in ("table", "archive"):
         shown[name].fields["groups"].help_text = small_group_warning(member.study)
+    if warning := midjourney_warning(member.study):
+        neutral = shown["archive"].fields["neutral_names"]
+        neutral.initial, neutral.help_text = True, f"{warning} {neutral.help_text}"
     return render(
         request, "exports/index.html", {"forms": shown, "tables": [(n, n.replace("_", ", ")) for n in TABLES]}
     )

@@ -28,7 +28,10 @@ class Export:
     names: bool = False
     groups: bool = False
     notes: bool = False
-    images: bool = False  # for the archive
+    # For the archive
+    images: bool = False
+    excluded_files: bool = True
+    neutral_names: bool = False
 
     @property
     def disclosure(self) -> Disclosure:
@@ -80,6 +83,9 @@ def write_export(
     else:
         _write_bundle(study, export, path, progress)
         details = {"format": export.format, "images": export.images, **vars(export.disclosure)}
+        if export.format == "archive":
+            details["excluded_files"] = export.images and export.excluded_files
+            details["neutral_names"] = export.neutral_names
         audit.record(study, actor, "study.exported", **details)
     # Afterwards, so that it covers every answer that was saved while the file was being written.
     if isinstance(actor, Member):
@@ -96,7 +102,15 @@ def _write_bundle(study: Study, export: Export, path: Path, progress: Progress) 
     elif export.format == "qdpx":
         refi.write_project(study, path, export.disclosure, progress)
     else:
-        write_archive(study, path, export.disclosure, with_images=export.images, progress=progress)
+        write_archive(
+            study,
+            path,
+            export.disclosure,
+            with_images=export.images,
+            progress=progress,
+            neutral_names=export.neutral_names,
+            with_excluded_files=export.excluded_files,
+        )
 
 
 def _reporting(rows: Iterator[list[object]], progress: Progress) -> Iterator[list[object]]:

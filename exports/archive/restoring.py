@@ -199,11 +199,19 @@ def _publish(study: Study, creator: User | None, facts: Record, about: Record) -
 
 def _warnings(about: Record, absent_pictures: int) -> Iterator[str]:
     yield "Members come back without logins. To give someone theirs, add a member with the name that they have here."
-    if absent_pictures:
+    includes = about.get("includes")
+    includes = includes if isinstance(includes, dict) else {}
+    if absent_pictures and includes.get("images"):
+        yield "The archive leaves out the files of excluded images, so those images come back without a picture."
+    elif absent_pictures and about.get("neutral_names"):
+        yield (
+            "The archive has no image files, so codebook examples and embeddings are left out. Results from ratings "
+            "are the same."
+        )
+    elif absent_pictures:
         yield (
             "The archive has no image files, so codebook examples and embeddings are left out. Results from ratings "
             "are the same. To add the files, import them with tables/images.csv as the manifest."
         )
-    includes = about.get("includes")
-    if not (isinstance(includes, dict) and includes.get("groups")):
+    if not includes.get("groups"):
         yield "The archive has no coder groups, so there are no results by group."

@@ -1,22 +1,21 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Q
 from django.forms import model_to_dict
 from django.utils import timezone
 
 from coding.codebooks import files as codebooks
-from coding.models import Example
 from coding.versions import published_versions
-from exports.archive import CHECKSUMS, FORMAT, MANIFEST, VERSION
+from exports.archive import CHECKSUMS, FORMAT, MANIFEST, VERSION, pictures
 from exports.archive.datasheet import datasheet
 from exports.archive.headlines import headlines
-from exports.archive.records import FILES_PATH, KINDS, Kind, as_json
+from exports.archive.neutral_names import NeutralNames, OwnNames
+from exports.archive.records import FILES_PATH, KINDS, Kind, Record, as_json
 from exports.moment import one_moment
 from exports.tables import TABLES, Disclosure, build_table
 from exports.variables import DICTIONARY_COLUMNS
@@ -53,18 +52,37 @@ class _Zip:
     def json(self, name: str, content: object) -> None:
         self.text(name, [json.dumps(content, default=as_json, ensure_ascii=False, indent=1), "\n"])
 
-    def picture(self, name: str, file: ImageFile) -> None:
-        self._archive.writestr(_entry(name, zipfile.ZIP_STORED), original(file))
+    def picture(self, name: str, file: ImageFile, content: bytes) -> None:
+        self._archive.writestr(_entry(name, zipfile.ZIP_STORED), content)
         self.checksums[name] = file.sha256
         self._tick()
 
 
-def write_archive(study: Study, path: Path, disclosure: Disclosure, *, with_images: bool, progress: Progress) -> None:
+class _Published(NamedTuple):
+    file: ImageFile  # as the archive has it
+    path: str | None  # None if it is only listed
+
+
+def write_archive(
+    study: Study,
+    path: Path,
+    disclosure: Disclosure,
+    *,
+    with_images: bool,
+    progress: Progress,
+    neutral_names: bool = False,
+    with_excluded_files: bool = True,
+) -> None:
     with one_moment(), zipfile.ZipFile(path, "w") as archive:
-        files = _files(study, with_images)
-        expected = len(KINDS) + 2 * len(TABLES) + len(files) * with_images + 10
+        folders = pictures.folders_of(study)
+        wanted = {file.pk for file in folders} if with_images else set()
+        if not with_excluded_files:
+            wanted -= pictures.excluded_files(study)
+        expected = len(KINDS) + 2 * len(TABLES) + len(wanted) + 10
         output: _Zip = _Zip(archive, lambda: progress(min(len(output.checksums), expected), expected))
+        names = NeutralNames(study) if neutral_names else OwnNames()
         results = headlines(study, disclosure)
+        results["settings"]["images_left_out"] = sorted(map(names.image, results["settings"]["images_left_out"]))
         about = {
             "format": FORMAT,
             "version": VERSION,
@@ -73,33 +91,46 @@ def write_archive(study: Study, path: Path, disclosure: Disclosure, *, with_imag
             "written_at": timezone.now().replace(microsecond=0),
             "written_by": f"Tropescope {own_version()}",
             "includes": {"images": with_images, **vars(disclosure)},
+            "neutral_names": neutral_names,
+            "files_left_out": len(folders) - len(wanted),
         }
         output.json(MANIFEST, about)
-        output.text("README.md", [datasheet(study, about, results)])
+        output.text("README.md", [names.text(datasheet(study, about, results))])
         output.json("results.json", results)
         output.text("recompute.py", [(resources.files(__package__) / "recompute.py").read_text(encoding="utf-8")])
-        _write_tables(output, study, disclosure)
+        _write_tables(output, study, disclosure, names)
+
+        # Before the records, which point to a picture by its hash. Taking the words out of one changes that.
+        published = {file.pk: _Published(file, None) for file in folders}
+        for file, folder in folders.items():
+            if file.pk in wanted:
+                published[file.pk] = _write_picture(output, file, folder, neutral=neutral_names)
+        if with_images:
+            output.lines("images/metadata.jsonl", _described_pictures(study, published, names))
+        output.lines(FILES_PATH, (model_to_dict(each.file) | {"path": each.path} for each in published.values()))
+
         pseudonyms = dict(study.members.values_list("id", "pseudonym"))
         for kind in KINDS:
-            output.lines(kind.path, _records(kind, study, disclosure, pseudonyms))
-        output.lines(FILES_PATH, (model_to_dict(file) | {"path": name} for file, name in files.items()))
-        if with_images:
-            _write_pictures(output, study, files)
+            records = _pointing_to(published, kind, _records(kind, study, disclosure, pseudonyms))
+            output.lines(kind.path, (names.record(kind.name, record) for record in records))
         output.text(CHECKSUMS, [f"{digest}  {name}\n" for name, digest in output.checksums.items()])
 
 
-def _write_tables(output: _Zip, study: Study, disclosure: Disclosure) -> None:
+def _write_tables(output: _Zip, study: Study, disclosure: Disclosure, names: OwnNames) -> None:
+    def write(name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        output.text(f"tables/{name}.csv", csv_chunks(columns, (names.row(columns, row) for row in rows)))
+
     dictionary = []
     for name in TABLES:
         table = build_table(study, name, disclosure)
-        output.text(f"tables/{name}.csv", csv_chunks(table.columns, table.rows))
+        write(name, table.columns, table.rows)
         dictionary += [[name, *row] for row in table.dictionary()]
-    output.text("tables/dictionary.csv", csv_chunks(["table", *DICTIONARY_COLUMNS], dictionary))
-    output.text("tables/generation.csv", csv_chunks(OUTCOME_COLUMNS, outcome_rows(study)))
+    write("dictionary", ["table", *DICTIONARY_COLUMNS], dictionary)
+    write("generation", OUTCOME_COLUMNS, outcome_rows(study))
     versions = list(published_versions(study).values())
-    names = {f"codebook_versions/{version.number}": version for version in versions} | {"codebook": versions[-1]}
-    for name, version in names.items():
-        output.text(f"tables/{name}.csv", csv_chunks(codebooks.COLUMNS, codebooks.table_rows(version)))
+    for version in versions:
+        write(f"codebook_versions/{version.number}", codebooks.COLUMNS, codebooks.table_rows(version))
+    write("codebook", codebooks.COLUMNS, codebooks.table_rows(versions[-1]))
 
 
 def _records(kind: Kind, study: Study, disclosure: Disclosure, pseudonyms: dict[int, str]) -> Iterator[dict[str, Any]]:
@@ -113,34 +144,36 @@ def _records(kind: Kind, study: Study, disclosure: Disclosure, pseudonyms: dict[
             yield redacted
 
 
-def _files(study: Study, with_images: bool) -> dict[ImageFile, str | None]:
-    """Each picture's place in the archive. Only those of images go where imagefolder looks."""
-    shown = ImageFile.objects.filter(pk__in=study.images.values("file"))
-    examples = Example.objects.filter(code__version__study=study).values("file")
-    others = ImageFile.objects.filter(Q(pk__in=study.images.values("grid_file")) | Q(pk__in=examples))
-    return {
-        file: f"{folder}/{file.sha256[:2]}/{file.sha256}.{file.extension}" if with_images else None
-        for folder, files in (("other_pictures", others), ("images", shown))
-        for file in files.order_by("pk")
-    }
+def _pointing_to(published: dict[str, _Published], kind: Kind, records: Iterable[Record]) -> Iterator[Record]:
+    to_files = [name for name, field in kind.fields.items() if field.related_model is ImageFile]
+    for record in records:
+        for name in to_files:
+            if record.get(name) in published:
+                record[name] = published[record[name]].file.sha256
+        yield record
 
 
-def _write_pictures(output: _Zip, study: Study, files: dict[ImageFile, str | None]) -> None:
-    places = {file.pk: str(name).removeprefix("images/") for file, name in files.items()}
-    file_of = dict(study.images.exclude(file=None).values_list("name", "file"))
+def _write_picture(output: _Zip, file: ImageFile, folder: str, *, neutral: bool) -> _Published:
+    content = original(file)
+    if neutral:
+        file, content = pictures.without_words(file, content)
+    path = f"{folder}/{file.sha256[:2]}/{file.sha256}.{file.extension}"
+    output.picture(path, file, content)
+    return _Published(file, path)
+
+
+def _described_pictures(study: Study, published: dict[str, _Published], names: OwnNames) -> Iterator[Record]:
+    path_of = {name: published[file].path for name, file in study.images.values_list("name", "file") if file}
     table = build_table(study, "images", Disclosure())
+    own_columns = table.columns
     # imagefolder takes "image" for the picture, and any column that ends in "file_name" for another.
-    columns = ["image_name", *(f"{name}_" if "file_name" in name else name for name in table.columns[1:])]
+    columns = ["image_name", *(f"{name}_" if "file_name" in name else name for name in own_columns[1:])]
     blanks = [None if variable.type == "number" else "" for variable in table.variables]
-    rows = ([blank if cell is None else cell for cell, blank in zip(row, blanks, strict=True)] for row in table.rows)
-    described = (
-        {"file_name": places[file_of[str(row[0])]], **dict(zip(columns, row, strict=True))}
-        for row in rows
-        if row[0] in file_of
-    )
-    output.lines("images/metadata.jsonl", described)
-    for file, name in files.items():
-        output.picture(str(name), file)
+    for row in table.rows:
+        if path := path_of.get(str(row[0])):
+            cells = zip(names.row(own_columns, row), blanks, strict=True)
+            filled = [blank if cell is None else cell for cell, blank in cells]
+            yield {"file_name": path.removeprefix(f"{pictures.IMAGES}/"), **dict(zip(columns, filled, strict=True))}
 
 
 def _entry(name: str, compression: int) -> zipfile.ZipInfo:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -26,6 +28,16 @@ class ExportSerializer(DisclosureSerializer):
     format = serializers.ChoiceField(FORMATS)
     table = serializers.ChoiceField(list(TABLES), default="ratings", help_text="For csv, xlsx, sav and parquet.")
     images = serializers.BooleanField(default=False, help_text="Put the image files in an archive.")
+    excluded_files = serializers.BooleanField(default=True, help_text="With `images`, those of excluded images too.")
+    neutral_names = serializers.BooleanField(
+        default=False, help_text="Number an archive’s images, since their own names can hold a Midjourney user name."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # Ignoring these would publish what the caller meant to hold back.
+        if attrs["format"] != "archive" and (attrs["neutral_names"] or not attrs["excluded_files"]):
+            raise serializers.ValidationError("neutral_names and excluded_files are only for the format archive.")
+        return attrs
 
 
 @extend_schema(tags=["Exports"])

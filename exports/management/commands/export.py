@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from exports.archive.neutral_names import midjourney_warning
 from exports.formats.delimited import write_dictionary
 from exports.tables import TABLES, small_group_warning
 from exports.writing import FORMATS, Export, write_export
@@ -25,12 +26,25 @@ class Command(StudyCommand):
         parser.add_argument("--groups", action="store_true", help="add each coder's groups")
         parser.add_argument("--notes", action="store_true", help="add the coders' notes")
         parser.add_argument("--images", action="store_true", help="put the image files in the archive")
+        parser.add_argument(
+            "--no-excluded-files",
+            dest="excluded_files",
+            action="store_false",
+            help="with --images, leave out the files of excluded images",
+        )
+        parser.add_argument(
+            "--neutral-names",
+            action="store_true",
+            help="number the archive's images, since their own names can hold a Midjourney user name",
+        )
 
     def run(self, study: Study, **options: Any) -> None:
         output = Path(options["output"])
         export = _export(output, options)
         if export.groups and (warning := small_group_warning(study)):
             self.warn(warning)
+        if export.format == "archive" and not export.neutral_names and (warning := midjourney_warning(study)):
+            self.warn(f"{warning} Before you publish the archive, write it with --neutral-names.")
         with replacing(output) as draft:
             table = write_export(study, None, export, draft)
         self.stdout.write(f"Wrote {output}.")
@@ -46,9 +60,13 @@ def _export(output: Path, options: dict[str, Any]) -> Export:
     if format is None:
         raise UserError(f"{output}: end the name in {listed(BY_SUFFIX, 'or')}, or give --format.")
     flags = {name: options[name] for name in ("names", "groups", "notes", "images")}
+    flags |= {name: options[name] for name in ("excluded_files", "neutral_names") if name in options}
     export = Export(format, options["table"] or "ratings", **flags)
     if options["table"] and not export.is_table:
         raise UserError(f"--table is for CSV, xlsx, sav and Parquet files. Leave it out for {format}.")
     if export.images and format not in ("archive", "qdpx"):
         raise UserError("--images is for an archive. End the name in .zip, or leave it out.")
+    if format != "archive" and (export.neutral_names or not export.excluded_files):
+        flag = "--neutral-names" if export.neutral_names else "--no-excluded-files"
+        raise UserError(f"{flag} is for an archive. End the name in .zip, or leave it out.")
     return export

@@ -1,0 +1,51 @@
+"""Which picture files an archive holds, and in what form."""
+
+import hashlib
+import io
+
+from django.db.models import Q
+from PIL import ImageOps
+from PIL.PngImagePlugin import PngInfo
+
+from coding.models import Example
+from generation import files
+from generation.models import ImageFile
+from generation.pixels import upright_srgb
+from studies.models import Study
+
+IMAGES, OTHERS = "images", "other_pictures"
+# What Pillow calls the parts of a file that can hold words, besides a PNG's text.
+_WORDS = {"exif", "xmp", "comment", "photoshop"}
+
+
+def folders_of(study: Study) -> dict[ImageFile, str]:
+    """Every file that the study uses. Only those of images go where imagefolder looks."""
+    shown = ImageFile.objects.filter(pk__in=study.images.values("file"))
+    examples = Example.objects.filter(code__version__study=study).values("file")
+    others = ImageFile.objects.filter(Q(pk__in=study.images.values("grid_file")) | Q(pk__in=examples))
+    return {file: folder for folder, some in ((OTHERS, others), (IMAGES, shown)) for file in some.order_by("pk")}
+
+
+def excluded_files(study: Study) -> set[str]:
+    """A grid shows all of its parts, so it goes with any of them. A file stays if an example or image still is it."""
+    excluded = study.images.exclude(excluded_at=None).values_list("file", "grid_file")
+    in_results = study.images.filter(excluded_at=None).values_list("file", flat=True)
+    examples = Example.objects.filter(code__version__study=study).values_list("file", flat=True)
+    return {sha256 for pair in excluded for sha256 in pair if sha256} - {*in_results, *examples}
+
+
+def without_words(file: ImageFile, content: bytes) -> tuple[ImageFile, bytes]:
+    """Midjourney writes its user's name inside the file too. One with any such words becomes a PNG of its pixels."""
+    with files.opened(content) as picture:
+        if not getattr(picture, "text", None) and not _WORDS & set(picture.info):
+            return file, content
+        # PNG has no CMYK.
+        upright = upright_srgb(picture) if picture.mode == "CMYK" else ImageOps.exif_transpose(picture)
+    # This also keeps two files apart that differed only in their words, as their embeddings need.
+    origin = PngInfo()
+    origin.add_text("Original SHA-256", file.sha256)
+    output = io.BytesIO()
+    upright.save(output, "PNG", pnginfo=origin, compress_level=3)
+    content = output.getvalue()
+    shape = {"width": upright.width, "height": upright.height, "size": len(content)}
+    return ImageFile(sha256=hashlib.sha256(content).hexdigest(), extension="png", **shape), content
