@@ -63,7 +63,7 @@ def finish_deletions(seconds: float = math.inf, *, wait: bool = True) -> bool:
     """
     stop_at = time.monotonic() + seconds
     while Deletion.objects.exists():
-        with try_lock("deleting") as mine:
+        with try_lock("deleting", without_locks=True) as mine:
             for _ in bulk.paced(_all_steps() if mine else ()):
                 if time.monotonic() > stop_at:
                     break

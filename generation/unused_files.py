@@ -40,6 +40,16 @@ def remove_unused(sha256s: Iterable[str]) -> int:
     return removed
 
 
+@transaction.atomic(durable=True)
+def remove_unrecorded(sha256: str, name: str) -> bool:
+    """Delete a stored original or rendition unless its file has a row. A row that is never committed is the lock."""
+    stand_in, created = ImageFile.objects.get_or_create(pk=sha256, defaults={"width": 0, "height": 0, "size": 0})
+    if created:
+        default_storage.delete(name)
+        stand_in.delete()
+    return created
+
+
 def unused() -> QuerySet[ImageFile]:
     """A staged image uses its file. What was only worked out from a file, such as an embedding, does not."""
     files = ImageFile.objects.all()

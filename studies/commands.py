@@ -1,9 +1,8 @@
 """What every command shares: a ready database, a study by name, and mistakes without a traceback."""
 
-import os
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,9 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from studies import faults
+from studies.drafts import draft_folder
 from studies.errors import UserError
+from studies.locks import using_the_data
 from studies.models import Study
 from studies.summary import Summary
 from studies.text import listed, quoted
@@ -24,8 +25,9 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
-            self.prepare_database()
-            return super().execute(*args, **options)
+            with self.hold_data():
+                self.prepare_database()
+                return super().execute(*args, **options)
         except UserError as error:
             raise CommandError(str(error)) from error
         except (OSError, DatabaseError) as error:
@@ -34,6 +36,9 @@ class Command(BaseCommand):
             if isinstance(error, OSError) and error.filename:
                 raise CommandError(f"{error.filename}: {error.strerror}.") from error
             raise
+
+    def hold_data(self) -> AbstractContextManager[None]:
+        return using_the_data()
 
     def prepare_database(self) -> None:
         """Creates the tables of a new installation. Upgrading existing ones is left to `serve` or `migrate`."""
@@ -77,14 +82,14 @@ def replacing(output: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of `output` only when the block ends well."""
     if output.is_dir() or not output.parent.is_dir():
         raise UserError(f"{output}: " + ("this is a folder." if output.is_dir() else "its folder does not exist."))
-    draft = output.with_name(f".{output.name}.{os.getpid()}.part")
     try:
-        yield draft
-        draft.replace(output)
+        # A folder, since some formats keep scratch files beside the one that they write.
+        with draft_folder(output.parent) as folder:
+            draft = folder / "draft"
+            yield draft
+            draft.replace(output)
     except OSError as error:
         raise UserError(f"{output}: cannot be written ({error.strerror}).") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def find_study(slug: str) -> Study:

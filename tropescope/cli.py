@@ -2,16 +2,28 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from tropescope.stopping import stopping_cleanly
+
+# In these, Ctrl+C does not mean that the program should end.
+INTERACTIVE = ("shell", "dbshell")
 
 
 def main() -> None:
+    interactive = len(sys.argv) > 1 and sys.argv[1] in INTERACTIVE
+    with nullcontext() if interactive else stopping_cleanly():
+        _run()
+
+
+def _run() -> None:
+    # Imported here, so that a Ctrl+C in the first moments is handled too.
+    from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tropescope.settings")
     try:
-        from django.conf import settings
-
         # Django's own loader hides a bad setting behind "Unknown command".
         _ = settings.INSTALLED_APPS
     except ImproperlyConfigured as error:

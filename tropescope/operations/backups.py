@@ -22,6 +22,7 @@ from generation.models import ImageFile
 from studies import audit
 from studies.commands import replacing
 from studies.errors import UserError
+from studies.locks import replacing_the_data
 from studies.models import Study, User
 from studies.uploads import scratch_folder
 from tropescope.operations import database, originals
@@ -47,18 +48,20 @@ def back_up(output: Path, *, images: bool = True) -> list[str]:
             for name in OPERATORS_FILES:
                 with suppress(FileNotFoundError):
                     archive.writestr(name, (settings.DATA_FOLDER / name).read_bytes())
-            # An original is stored before its row and never changes, so the copied rows name a consistent set.
+            # An original is stored before any study shows it and never changes, so the copy's are a consistent set.
             for name in _originals(copy) if images else ():
                 try:
                     with default_storage.open(name) as original, archive.open(name, "w") as entry:
                         shutil.copyfileobj(original, entry)
                 except FileNotFoundError:
-                    missing.append(name)
+                    if originals.is_needed(Path(name).stem):
+                        missing.append(name)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
     return missing
 
 
+@replacing_the_data()
 def restore(path: Path, *, overwrite: bool = False) -> Path | None:
     """Returns where the database that was replaced is kept, if it held anything."""
     in_use = Study.objects.exists() or User.objects.exists()

@@ -4,6 +4,17 @@ import hashlib
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db.models import Q
+
+from coding.models import Example
+from generation.models import Image
+
+
+def is_needed(sha256: str) -> bool:
+    """Whether a study shows it. An import or a restore that is running has rows for files that it has yet to store."""
+    images = Image.objects.filter(Q(file=sha256) | Q(grid_file=sha256)).exclude(study__slug__startswith="~")
+    examples = Example.objects.filter(file=sha256).exclude(code__version__study__slug__startswith="~")
+    return images.exists() or examples.exists()
 
 
 def fault(name: str) -> str:

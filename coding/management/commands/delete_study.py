@@ -26,6 +26,8 @@ class Command(commands.Command):
                 f"first, run: export {slug} --output {slug}.zip --images --names --groups --notes"
             )
         start_deletion(study, None)
-        self.interrupted = "Stopped. The study is deleted, and `serve` or the same command will remove what is left."
-        finish_deletions()
+        try:
+            finish_deletions()
+        except KeyboardInterrupt:
+            raise UserError("Stopped. The study is deleted, and `serve` will remove what is left of it.") from None
         self.stdout.write(f"Deleted {slug}. Backups made before now still hold it.")

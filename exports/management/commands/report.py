@@ -6,7 +6,7 @@ from exports.report.contents import build_report
 from exports.report.files import CONTENT_TYPES, report_file
 from exports.report.snapshots import find_snapshot, freeze, frozen_report
 from metrics.document.blocks import Document
-from studies.commands import StudyCommand
+from studies.commands import StudyCommand, replacing
 from studies.errors import UserError
 from studies.models import Study
 from studies.text import quoted
@@ -32,9 +32,8 @@ class Command(StudyCommand):
         format = path.suffix.lower().removeprefix(".")
         if format not in CONTENT_TYPES:
             raise UserError(f"{path}: a report's name must end in .html, .docx or .zip.")
-        if path.is_dir() or not path.parent.is_dir():
-            raise UserError(f"{path}: {'this is a folder' if path.is_dir() else 'its folder does not exist'}.")
-        path.write_bytes(report_file(self._document(study, options), format))
+        with replacing(path) as draft:
+            draft.write_bytes(report_file(self._document(study, options), format))
         self.stdout.write(f"Wrote {path}.")
 
     def _document(self, study: Study, options: dict[str, Any]) -> Document:

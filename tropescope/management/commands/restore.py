@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, metavar="PATH", help="a backup, or a folder to take the newest from")
         parser.add_argument("--overwrite", action="store_true", help="replace studies and accounts that are here")
+
+    def hold_data(self) -> AbstractContextManager[None]:
+        return nullcontext()  # restoring takes the data folder for itself alone
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = Path(options["path"])
