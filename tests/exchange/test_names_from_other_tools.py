@@ -25,8 +25,8 @@ MANIFESTS = {
 JOB = "Job ID: 0a1b2c3d-1111-2222-3333-444455556666"
 
 
-def label_studio_export(saved, uploaded):
-    answer = {"from_name": "puzzle", "type": "choices", "value": {"choices": ["Yes"]}}
+def label_studio_export(saved, uploaded, control="puzzle"):
+    answer = {"from_name": control, "type": "choices", "value": {"choices": ["Yes"]}}
     task = {
         "data": {"image": f"/data/upload/3/1a2b3c4d-{uploaded}"},
         "annotations": [{"completed_by": 1, "result": [answer]}],
@@ -91,11 +91,18 @@ def test_a_label_studio_upload_finds_the_file_whose_name_it_changed(study, saved
 def test_a_label_studio_upload_finds_the_studys_image_or_says_that_it_could_be_two(study, saved):
     make_image(study, "portrait 1 (2).png")
     path = label_studio_export(saved, "portrait_1_2.png")
-    (incoming,) = read_source(path.name, path, [], study=study)
-    assert [row["image"] for row in incoming.table] == ["portrait 1 (2).png"]
+    run("import_ratings", "audit", path)
+    assert answers_in(study) == {("portrait 1 (2).png", "1", "puzzle"): "yes"}
     make_image(study, "portrait 1 2.png")
     with pytest.raises(UserError, match=r"could be the image “portrait 1 \(2\).png” or “portrait 1 2.png”"):
         read_source(path.name, path, [], study=study)
+
+
+@pytest.mark.parametrize("control", [None, "", " "])
+def test_a_label_studio_answer_to_no_control_is_refused(saved, control):
+    path = label_studio_export(saved, "a.png", control)
+    with pytest.raises(UserError, match="task 1: an answer has no “from_name”"):
+        read_source(path.name, path, [])
 
 
 @pytest.mark.django_db

@@ -82,7 +82,11 @@ class _Export:
             annotation = _Annotation(number, task["data"][picture], _coder(made["completed_by"]), at)
             annotation.answers = {key: [as_text(value)] for key, value in facts.items()}
             for result in made["result"]:
-                self.answer(annotation, result.get("from_name", "relations"), result.get("value", {}))
+                # A relation between two regions belongs to no control.
+                control = "relations" if result.get("type") == "relation" else as_text(result.get("from_name"))
+                if not control:
+                    raise InputError([f"{self.name}, task {number}: an answer has no “from_name” to name its code."])
+                self.answer(annotation, control, result.get("value", {}))
             self.add(annotation)
 
     def answer(self, annotation: _Annotation, control: str, value: Any) -> None:
