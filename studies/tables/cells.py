@@ -52,6 +52,11 @@ def word_key(word: str) -> str:
     return whole(folded(word).removesuffix(".") or folded(word))
 
 
+def is_plain(word: str) -> bool:
+    """Whether it is free of a final full stop, wide letters and odd spaces."""
+    return word_key(word) == word.casefold()
+
+
 def as_text(value: object) -> str:
     """A typed cell as it would read in a CSV file."""
     match value:

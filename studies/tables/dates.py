@@ -13,6 +13,7 @@ from studies.text import quoted
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 _NUMERIC = re.compile(r"(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b")
+_DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 # Hours from UTC. A name that several zones share is left out, but for CST, which Google Forms gives to America's.
 ZONES = {
     **{"HST": -10, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6},
@@ -38,7 +39,10 @@ class Dates:
             time = self._parse(text)
             return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
         except (ValueError, OverflowError):
-            raise UserError(f"{quoted(text)} is not a date. Write it like 2025-11-23 or 2025-11-23 14:30.") from None
+            fix = "Write it like 2025-11-23 or 2025-11-23 14:30."
+            if _DAY_NUMBER.fullmatch(text):
+                fix = "It may be a spreadsheet’s count of days: format the column as dates, and save it again."
+            raise UserError(f"{quoted(text)} is not a date. {fix}") from None
 
     def _parse(self, text: str) -> datetime:
         with suppress(ValueError):

@@ -39,7 +39,7 @@ def read_table(
     """Read the table whose header has all the `required` columns and, if any are given, `one_of` those.
 
     In the `whole` columns, a spreadsheet's 12.0 reads as 12. In the `labels` columns, words that differ only in case
-    or spacing all take their commonest spelling.
+    or spacing all take their commonest spelling, or of equally common ones the plainest.
     """
     name = _name(source, name)
     first, *others = _read(source, name, Wanted(required, one_of), whole, encoding)
@@ -163,7 +163,7 @@ def _with_one_spelling(table: Table, columns: list[str]) -> Table:
     )
     usual: dict[tuple[str, str], str] = {}
     changes = {}
-    for (key, word), _ in counts.most_common():
+    for key, word in sorted(counts, key=lambda label: (-counts[label], not spelling.is_plain(label[1]))):
         if (spelled := usual.setdefault((key, spelling.word_key(word)), word)) != word:
             changes[key, word] = spelled
             table.warnings.append(f"In {table.name}, the {key} {quoted(word)} is read as {quoted(spelled)}.")

@@ -77,6 +77,12 @@ def test_labels_that_differ_only_in_case_or_spacing_take_their_commonest_spellin
     assert table.warnings == ["In t, the model “sd  xl” is read as “SD XL”."]
 
 
+@pytest.mark.parametrize("odd", ["SD XL.", "SD\u00a0XL", "\uff33\uff24 XL"])
+def test_of_equally_common_spellings_the_plainest_is_taken(odd):
+    content = f"image,model\na,{odd}\nb,SD XL".encode()
+    assert [row["model"] for row in cells(content, labels=["model"])] == ["SD XL", "SD XL"]
+
+
 def test_repeated_headings_take_the_name_of_their_group():
     (table,) = read_sheets(b",Kim,,Lee,\nimage,puzzle,blue,puzzle,blue\na,1,0,1,1")
     assert table.columns == ["image", "kim_puzzle", "kim_blue", "lee_puzzle", "lee_blue"]
@@ -121,6 +127,9 @@ def test_day_or_month_first_comes_from_the_column_or_the_user_and_is_never_guess
         Dates(list).read("01/02/2024")
     with pytest.raises(UserError, match="is not a date"):
         Dates(list).read("November")
+    for day_number in ["45987", "45987.5"]:
+        with pytest.raises(UserError, match="a spreadsheet’s count of days"):
+            Dates(list).read(day_number)
 
 
 @pytest.mark.parametrize(
