@@ -24,7 +24,7 @@ from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
 from studies.models import Member
 from studies.summary import Summary
-from studies.tables import csv_download
+from studies.tables import TABLE_SUFFIXES, csv_download
 from studies.text import counted, quoted
 from studies.uploads import Upload, import_page
 
@@ -74,7 +74,7 @@ class PromptForm(ControlForm):
 
 
 class PromptFileForm(forms.Form):
-    file = forms.FileField(label="Table of prompts", widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}))
+    file = forms.FileField(label="Table of prompts", widget=forms.FileInput({"accept": ",".join(TABLE_SUFFIXES)}))
 
 
 @pi_view

@@ -30,7 +30,7 @@ class StudyForm(forms.Form):
     )
     codebook = forms.FileField(
         label="Your own codebook",
-        help_text="Optional. A CSV or xlsx table with the columns code, name, kind, values, scale and definition, or "
+        help_text="Optional. A spreadsheet or CSV with the columns code, name, kind, values, scale and definition, or "
         "a REFI-QDA codebook (.qdc).",
         required=False,
     )
