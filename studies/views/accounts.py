@@ -1,10 +1,11 @@
 from typing import Any
 
+from axes.handlers.proxy import AxesProxyHandler
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.password_validation import validate_password
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -90,14 +91,21 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     form = ChangePasswordForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            # As a login, so that wrong passwords are counted.
-            user = authenticate(request, username=link.user.username, password=form.cleaned_data["current"])
-            if not isinstance(user, User):
-                raise UserError("The current password is wrong.")
+            user = _checked_as_a_login(request, link.user, form.cleaned_data["current"])
             member = joining.join(link, user, form.cleaned_data["password"])
             login(request, user, "django.contrib.auth.backends.ModelBackend")
             return redirect(member.study)
     return render(request, "registration/join.html", {"form": form, "link": link})
+
+
+def _checked_as_a_login(request: HttpRequest, user: User, password: str) -> User:
+    """So that wrong passwords count towards the lock-out."""
+    # A failure is stored with its address and its form, which here hold a link's secret and a new password.
+    AxesProxyHandler.update_request(request)
+    request.axes_path_info, request.POST = reverse("login"), QueryDict()  # type: ignore[attr-defined]
+    if isinstance(found := authenticate(request, username=user.username, password=password), User):
+        return found
+    raise UserError("The current password is wrong.")
 
 
 @signed_in

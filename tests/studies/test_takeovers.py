@@ -5,8 +5,10 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from axes.models import AccessAttempt
 from django.apps import apps
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 
 from coding import team
@@ -81,6 +83,8 @@ def test_guesses_at_a_join_link_are_limited(paula, otto, invite):
     for _ in range(10):
         use(link, SECOND, current="a guess")
     assert use(link, SECOND, current=FIRST).reply.status_code == 429
+    stored = repr(list(AccessAttempt.objects.values()))
+    assert [secret for secret in (link.split("/")[-2], SECOND, "a guess") if secret in stored] == []
 
 
 def test_a_pi_adds_their_own_coder_to_a_second_study_and_can_still_reset_them(paula, invite):
@@ -193,7 +197,7 @@ def test_the_upgrade_reads_from_the_log_who_could_be_holding_an_account(paula, a
     use(accounts.invite(ada, None))
     User.objects.update(password_from_pi=False, password_link_by=None)
     (path,) = Path(accounts.__file__).parent.glob("migrations/*_read_password_sources.py")
-    import_module(f"studies.migrations.{path.stem}").read_sources_from_the_log(apps, None)
+    import_module(f"studies.migrations.{path.stem}").read_sources_from_the_log(apps, connection.schema_editor())
     assert list(User.objects.filter(password_from_pi=True).values_list("username", "password_link_by")) == [
         ("kim", otto.user_id)
     ]
