@@ -88,7 +88,7 @@ def may_set_password(issuer: User, user: User) -> bool:
         return True
     memberships = user.memberships.all()
     elsewhere = memberships.exclude(study__in=led_by(issuer.pk).values("study"))
-    return not user.is_operator and memberships.exists() and not elsewhere.exists()
+    return memberships.exists() and not (user.is_operator or user.led_a_deleted_study or elsewhere.exists())
 
 
 def may_enter_at_once(user: User, study: Study) -> bool:
@@ -155,7 +155,7 @@ def accept_invitation(invitation: Invitation, password: str, username: str = "")
     logins.end_every_login(user)
     replace_password(user, password)
     _note_source_of_password(user, invitation.issued_by)
-    AccessAttempt.objects.filter(username__iexact=user.username).delete()  # ends a lock-out
+    forget_failed_logins(user.username)  # ends a lock-out
     if invitation.user is None:
         first_account_created.send(User, user=user)
     return user
@@ -224,8 +224,12 @@ def delete_if_unused(user: User) -> None:
     """For an account whose place in a study is gone. It stays if it has another, or runs the installation."""
     if not user.is_operator and not lock(user).memberships.exists():
         logins.end_every_login(user)
-        AccessAttempt.objects.filter(username__iexact=user.username).delete()
+        forget_failed_logins(user.username)
         user.delete()
+
+
+def forget_failed_logins(username: str) -> None:
+    AccessAttempt.objects.filter(username=username.lower()).delete()
 
 
 @transaction.atomic
