@@ -19,6 +19,7 @@ import metrics.models as metrics
 from exports.tables import Disclosure
 from generation.design_changes import standing_changes, standing_images
 from studies.models import AuditEvent, BulkWrite, Member, Study
+from studies.personal_fields import TABLES, Archived
 
 Record = dict[str, Any]
 # Rows that are not staged themselves, and the way to the row that hides them while an import is running.
@@ -37,8 +38,8 @@ class Kind:
     model: type[models.Model]
     to_study: str
     only: Q = field(default_factory=Q)
+    # `studies.personal_fields` says which fields are written, and when. These two can hold back more.
     never: tuple[str, ...] = ()
-    # For each of "names", "groups" and "notes", the fields that are written only if that was asked for.
     withheld: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     redact: Callable[[Record, Disclosure], Record | None] = lambda record, disclosure: record
     optional: bool = False  # Archives from before this kind existed lack its file.
@@ -49,12 +50,17 @@ class Kind:
 
     @cached_property
     def fields(self) -> "dict[str, models.Field[Any, Any]]":
-        implied = {"study", "bulk_write", *self.never}
-        return {each.name: each for each in self.model._meta.concrete_fields if each.name not in implied}
+        written = {name for name, when in self._archived.items() if when != Archived.NEVER} - set(self.never)
+        return {each.name: each for each in self.model._meta.concrete_fields if each.name in written}
 
     def fields_for(self, disclosure: Disclosure) -> list[str]:
-        hidden = {name for what, names in self.withheld.items() if not getattr(disclosure, what) for name in names}
-        return [name for name in self.fields if name not in hidden]
+        asked = {Archived.ALWAYS} | {choice for choice, is_asked in vars(disclosure).items() if is_asked}
+        hidden = {name for choice, names in self.withheld.items() if choice not in asked for name in names}
+        return [name for name in self.fields if self._archived[name] in asked and name not in hidden]
+
+    @property
+    def _archived(self) -> dict[str, Archived]:
+        return {"id": Archived.ALWAYS} | TABLES[self.model._meta.label].archived
 
     def rows(self, study: Study) -> QuerySet[Any]:
         rows = self.model._default_manager.filter(self.only, **{self.to_study: study.pk})
@@ -78,53 +84,38 @@ def _event(record: Record, disclosure: Disclosure) -> Record:
     return record | {"details": {key: value for key, value in record["details"].items() if key not in hidden}}
 
 
-_PERSONAL = ("name", "role", "takes_assignments", "may_adjudicate", "joined_at", "consented_at", "consented_to")
 _BY_IMAGE, _BY_INSTRUMENT = "image__study", "instrument__study"
 _RUN = "round_model__round__study"
 
 # Each follows those that it points to.
 KINDS = [
-    Kind("study", Study, "pk", never=("hidden",), withheld={"names": ("contact",)}),
-    Kind(
-        "members",
-        Member,
-        "study",
-        never=("user",),
-        withheld={"names": _PERSONAL, "groups": ("groups",)},
-        redact=_member,
-    ),
+    Kind("study", Study, "pk"),
+    Kind("members", Member, "study", redact=_member),
     Kind("rounds", generation.Round, "study"),
     Kind("models", generation.Generator, "study"),
     Kind("round_models", generation.RoundModel, "round__study"),
     Kind("prompts", generation.Prompt, "study"),
     Kind("runs", generation.Run, _RUN),
     Kind("run_prompts", generation.Run.prompts.through, f"run__{_RUN}"),
-    Kind("requests", generation.Item, f"run__{_RUN}", never=("claim", "ticket")),
-    Kind("images", generation.Image, "study", withheld={"names": ("excluded_by",)}),
+    Kind("requests", generation.Item, f"run__{_RUN}"),
+    Kind("images", generation.Image, "study"),
     Kind("design_changes", generation.DesignChange, "study", Q(pk__in=standing_changes()), optional=True),
-    Kind(
-        "changed_images",
-        generation.ChangedImage,
-        "change__study",
-        Q(pk__in=standing_images()),
-        never=("former_label",),
-        optional=True,
-    ),
-    Kind("codebook_versions", coding.CodebookVersion, "study", withheld={"names": ("published_by",)}),
+    Kind("changed_images", generation.ChangedImage, "change__study", Q(pk__in=standing_images()), optional=True),
+    Kind("codebook_versions", coding.CodebookVersion, "study"),
     Kind("codes", coding.Code, "version__study"),
     Kind("examples", coding.Example, "code__version__study"),
-    Kind("batches", coding.Batch, "study", withheld={"groups": ("group_mix",)}),
+    Kind("batches", coding.Batch, "study"),
     Kind("samples", coding.BatchImage, "batch__study"),
     Kind("assignments", coding.Assignment, "batch__study"),
-    Kind("ratings", coding.Rating, "assignment__batch__study", withheld={"notes": ("note",)}),
-    Kind("exposures", coding.Exposure, _BY_IMAGE, withheld={"names": ("where",)}),
+    Kind("ratings", coding.Rating, "assignment__batch__study"),
+    Kind("exposures", coding.Exposure, _BY_IMAGE),
     Kind("decisions", coding.Decision, _BY_IMAGE),
-    Kind("dissents", coding.Dissent, _BY_IMAGE, withheld={"notes": ("reason",)}),
-    Kind("comments", coding.Comment, _BY_IMAGE, withheld={"notes": ("text",)}),
-    Kind("proposals", coding.Proposal, _BY_IMAGE, withheld={"notes": ("text", "reply")}),
+    Kind("dissents", coding.Dissent, _BY_IMAGE),
+    Kind("comments", coding.Comment, _BY_IMAGE),
+    Kind("proposals", coding.Proposal, _BY_IMAGE),
     Kind("practice_images", coding.PracticeImage, _BY_IMAGE),
-    Kind("analysis_plans", metrics.AnalysisPlan, "study", withheld={"names": ("author",)}),
-    Kind("snapshots", metrics.Snapshot, "study", withheld={"names": ("author",)}, redact=_snapshot),
+    Kind("analysis_plans", metrics.AnalysisPlan, "study"),
+    Kind("snapshots", metrics.Snapshot, "study", redact=_snapshot),
     Kind("instruments", measures.Instrument, "study"),
     Kind("embeddings", measures.Embedding, _BY_INSTRUMENT),
     Kind("detections", measures.Detection, _BY_INSTRUMENT),
@@ -134,7 +125,7 @@ KINDS = [
     Kind("measure_wording", measures.Wording, "study"),
     Kind("scorings", measures.Scoring, _BY_INSTRUMENT, Q(published=True)),
     Kind("scores", measures.ImageScores, f"scoring__{_BY_INSTRUMENT}", Q(scoring__published=True)),
-    Kind("log", AuditEvent, "study", never=("account",), withheld={"names": ("actor", "subject")}, redact=_event),
+    Kind("log", AuditEvent, "study", redact=_event),
 ]
 FILES_PATH = "records/files.jsonl"
 LEFT_OUT = {
