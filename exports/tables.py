@@ -203,7 +203,7 @@ def _decisions(study: Study, disclosure: Disclosure) -> Contents:
         Variable("reason", "Why it was decided so"),
         Variable("decided_by", COMMON["coder"].label.replace("answered", "decided")),
         Variable("decided_at", "When it was decided (UTC)", "time"),
-        flag("superseded", "A later decision took its place"),
+        flag("superseded", "A later decision took its place, or the answers that it rested on were removed"),
     ]
     decisions = Decision.objects.filter(image__study=study).select_related("image", "author")
     rows: Iterator[list[object]] = (

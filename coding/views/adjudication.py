@@ -77,9 +77,14 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     else:
         live = adjudication.decisions_on_own_images(member)
     codes, closed = current_version(member.study).by_key, review.closed_to(member)
+    unfinished, being_coded = adjudication.unfinished_images(member.study), set()
     decided: dict[int, list[Decision]] = {}
     for decision in live.order_by("-id").only("image", "code_key", "created_at"):
-        if decision.image_id not in closed:
+        if decision.image_id in closed:
+            continue
+        if decision.image_id in unfinished:
+            being_coded.add(decision.image_id)
+        else:
             decided.setdefault(decision.image_id, []).append(decision)
     held_back = live.filter(image__in=open_assignments(member).values("image")).exists()
     page = Paginator(list(decided), 25).get_page(request.GET.get("page"))
@@ -89,7 +94,8 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
         for i in page
         if i in handles
     ]
-    return render(request, "coding/decisions.html", {"page": page, "rows": rows, "held_back": held_back})
+    context = {"page": page, "rows": rows, "held_back": held_back, "being_coded": len(being_coded)}
+    return render(request, "coding/decisions.html", context)
 
 
 @member_view
@@ -157,14 +163,15 @@ def _label(image_id: int) -> str:
 def _case(request: HttpRequest, image: Image, reading: review.Reading) -> dict[str, Any] | None:
     code = reading.code
     same = {"code_key": code.key, "meaning": code.meaning}
-    *earlier, standing = [None, *image.decisions.filter(**same).select_related("author")]
+    made = list(image.decisions.filter(**same).select_related("author"))
+    standing = next((decision for decision in made if not decision.superseded), None)
     if not (standing or reading.is_disputed):
         return None
     return {
         "code": code,
         "answers": reading.answers,
         "standing": standing,
-        "earlier": earlier[1:],
+        "earlier": [decision for decision in made if decision.superseded],
         "differing": {
             who: value for who, value in reading.answers.items() if standing and standing.value not in ("", value)
         },
