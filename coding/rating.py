@@ -11,7 +11,7 @@ from coding.assigning.queues import locked_workload
 from coding.codebooks.removing import without_removed_codes
 from coding.models import Assignment, Batch, Code, Exposure, Proposal, Rating, Workload
 from coding.tasks import Task, task_for, under_version
-from studies import audit
+from studies import audit, members
 from studies.errors import UserError
 from studies.prepared import by_id, prepared
 from studies.text import listed, quoted
@@ -111,6 +111,7 @@ def check_answers(codes: list[Code], answers: Mapping[str, str]) -> None:
 def _lock_and_reread(assignment: Assignment) -> Workload:
     """Another tab, or the PI, may have changed the assignment since the request first read it."""
     workload = locked_workload(assignment.member_id)
+    members.refuse_if_erased(assignment.member_id)
     stored = by_id(Assignment, assignment.pk)
     for field in (*PROGRESS_FIELDS, "code_keys"):
         setattr(assignment, field, getattr(stored, field))

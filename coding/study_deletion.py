@@ -5,23 +5,19 @@ frees its short name, and short ones then remove it. Every step can be repeated,
 of a process that was killed.
 """
 
-import json
 import logging
 import math
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from generation import unused_files
 from generation.models import ImageFile
-from studies import audit, bulk
+from studies import audit, bulk, uploads
 from studies.errors import UserError
 from studies.jobs import control
 from studies.jobs.models import Job, Shift
@@ -108,7 +104,7 @@ def _steps(deletion: Deletion) -> Iterator[None]:
     if len(files) > len(deletion.files):
         Deletion.objects.filter(pk=deletion.pk).update(files=sorted(files))
 
-    _discard_uploads(study)
+    uploads.discard_uploads(study)
     for job in study.jobs.exclude(file=""):
         control.forget(job)
         yield
@@ -121,11 +117,3 @@ def _steps(deletion: Deletion) -> Iterator[None]:
         if unused_files.remove_unused(same_folder):
             yield
     study.delete()
-
-
-def _discard_uploads(study: Study) -> None:
-    members = set(Member.including_staged.filter(study=study).values_list("pk", flat=True))
-    for record in settings.DATA_FOLDER.glob("uploads/*/upload.json"):
-        with suppress(FileNotFoundError, json.JSONDecodeError):  # another study's, being written or discarded
-            if json.loads(record.read_text())["member"] in members:
-                shutil.rmtree(record.parent, ignore_errors=True)

@@ -5,19 +5,22 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
+from coding import erasure
 from coding.assigning.handing_on import hand_on
-from coding.assigning.handout import Gap, release
+from coding.assigning.handout import release
 from coding.assigning.queues import locked_workload
-from coding.models import Assignment, Comment, Dissent, Rating
 from studies import accounts, audit, members
-from studies.jobs.control import forget
+from studies.errors import UserError
 from studies.models import JoinLink, Member
+from studies.personal_fields import Erasure
 
 
 @transaction.atomic
 def update_member(
     member: Member, actor: Member, *, role: str, groups: Iterable[str], takes_assignments: bool, may_adjudicate: bool
 ) -> None:
+    locked_workload(member.pk)  # first, as everywhere else
+    members.refuse_if_erased(member.pk)
     if role != Member.Role.PI:
         members.keep_a_pi_besides(member)
     member.role, member.groups = role, members.tidy_groups(groups)
@@ -31,11 +34,24 @@ def update_member(
     audit.record(member.study, actor, "member.changed", subject=member, **rights)
 
 
-@transaction.atomic
 def leave(member: Member, actor: Member, *, erase_identity: bool = False, erase_ratings: bool = False) -> None:
     """Withdraw, or be removed. Open images go to others. Erasure can also be asked for later, and cannot be undone."""
-    members.keep_a_pi_besides(member)
+    members.keep_a_pi_besides(member)  # before anyone's import is stopped for nothing
+    asked = Erasure.NAME if erase_identity else Erasure.NOTHING
+    if erase_ratings:
+        asked |= Erasure.ANSWERS
+    with erasure.erasing(member.study) if asked else transaction.atomic():
+        _withdraw(member, actor)
+        if asked:
+            erasure.erase(member, actor, asked)
+
+
+def _withdraw(member: Member, actor: Member) -> None:
+    if not member.study.members.filter(pk=member.pk).exists():
+        raise UserError(f"{member.name} is no longer in this study: they were merged, or their import was undone.")
     locked_workload(member.pk)
+    member.refresh_from_db(from_queryset=Member.including_staged.select_for_update(no_key=True))
+    members.keep_a_pi_besides(member)
     if member.left_at is None:
         member.left_at, member.consented_at = timezone.now(), None
         member.save(update_fields=["left_at", "consented_at"])
@@ -44,43 +60,3 @@ def leave(member: Member, actor: Member, *, erase_identity: bool = False, erase_
     JoinLink.objects.filter(member=member).delete()
     if member.user:
         accounts.end_outdated_links(member.user)
-    if erase_ratings or erase_identity:
-        _erase_own_words(member)
-        for job in member.study.jobs.filter(lane="short").exclude(finished_at=None):
-            forget(job)  # previews and exports wait there for a day
-    if erase_ratings:
-        hand_on(member.study, actor, _erase_ratings(member))
-        audit.record(member.study, actor, "ratings.erased", subject=member)
-    if erase_identity:
-        _erase_identity(member)
-        audit.record(member.study, actor, "identity.erased", subject=member)
-
-
-def _erase_own_words(member: Member) -> None:
-    """Free text can identify its writer. Decisions stay, with their reasons, since results rest on them."""
-    Rating.objects.filter(assignment__member=member).exclude(note="").update(note="")
-    Comment.objects.filter(author=member).delete()
-    Dissent.objects.filter(author=member).update(reason="")
-    member.proposals.all().delete()
-
-
-def _erase_ratings(member: Member) -> list[Gap]:
-    rated = member.assignments.filter(state=Assignment.State.RATED)
-    gaps = list(rated.values_list("batch", "image"))
-    Rating.objects.filter(assignment__in=rated).delete()
-    # delete() would fetch each row to look for what points to it, and only the ratings did.
-    rated._raw_delete(rated.db)
-    Dissent.objects.filter(author=member).delete()
-    member.ratings_erased = True
-    member.save(update_fields=["ratings_erased"])
-    return gaps
-
-
-def _erase_identity(member: Member) -> None:
-    user = member.user
-    # A new pseudonym, since the PI could tell whose the old one was.
-    member.name = member.pseudonym = members.new_pseudonym(members.names_in_use(member.study))
-    member.user, member.groups, member.identity_erased = None, [], True
-    member.save(update_fields=["name", "pseudonym", "user", "groups", "identity_erased"])
-    if user:
-        accounts.delete_if_unused(user)

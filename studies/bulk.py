@@ -23,6 +23,7 @@ from django.db import IntegrityError, connection, models, transaction
 from django.utils import timezone
 
 from studies import audit
+from studies.erasure import turns
 from studies.errors import UserError
 from studies.models import BulkWrite, Staged, Study
 
@@ -104,7 +105,9 @@ class Writer:
     def _beat(self, published: bool = False) -> None:
         mine = BulkWrite.objects.filter(pk=self.record.pk, abandoned=False)
         if not mine.update(heartbeat_at=timezone.now(), published=published):
-            raise UserError("This change stalled and another one took its place. Nothing was saved; try again.")
+            raise UserError(
+                f"This change was stopped: a member's data was erased meanwhile, or it had stalled. {turns.ADVICE}"
+            )
         self._beat_at = time.monotonic()
 
 
@@ -114,14 +117,37 @@ def bulk_write(study: Study, action: str, *, patience: timedelta = timedelta(0))
 
     `patience` is how much longer than usual to wait for the study's turn. Call this outside any transaction.
     """
+    asked_at = timezone.now()
     record = _take_turn(study, action, patience)
     write = Writer(record)
     try:
+        turns.refuse_if_overtaken(study, asked_at)
         yield write
     except IntegrityError as error:
         raise UserError("Someone changed the study at the same moment. Nothing was saved; try again.") from error
     finally:
         _discard(BulkWrite.objects.filter(pk__in=[record.pk, write.record.pk]))
+
+
+@contextmanager
+def erasing_write(study: Study) -> Iterator[None]:
+    """A transaction with the study's turn, which it takes from any other write but another erasure."""
+    record = None
+    while record is None:
+        sweep_abandoned()
+        _discard(study.bulk_writes.exclude(action=turns.ERASING))
+        try:
+            with transaction.atomic():
+                record = BulkWrite.objects.create(study=study, action=turns.ERASING)
+        except IntegrityError:
+            time.sleep(PAUSE_SECONDS)
+    mine = BulkWrite.objects.filter(pk=record.pk)
+    try:
+        with Writer(record).showing():
+            yield
+            mine.update(heartbeat_at=timezone.now())  # work that began before now is refused its turn
+    finally:
+        _discard(mine)
 
 
 def sweep_abandoned() -> None:

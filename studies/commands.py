@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from studies import faults
 from studies.drafts import draft_folder
+from studies.erasure import turns
 from studies.errors import UserError
 from studies.locks import using_the_data
 from studies.models import Study
@@ -71,7 +72,8 @@ class StudyCommand(Command):
         parser.add_argument("study", metavar="STUDY", help="the study's short name")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.run(find_study(options.pop("study")), **options)
+        with turns.one_piece_of_work():
+            self.run(find_study(options.pop("study")), **options)
 
     def run(self, study: Study, **options: Any) -> None:
         raise NotImplementedError

@@ -2,11 +2,13 @@ import secrets
 from collections.abc import Collection, Iterable
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from studies import accounts, audit
 from studies.errors import UserError
 from studies.models import JoinLink, Member, Study, User
+from studies.prepared import prepared
 from studies.text import quoted
 
 GROUP_NAME_LIMIT = 50
@@ -72,7 +74,8 @@ def prepared_member(
     study: Study, user: User, role: str, groups: Iterable[str] = (), takes_assignments: bool | None = None
 ) -> Member:
     """The account's place in the study, with these rights. It is neither saved nor given the login."""
-    everyone = Member.including_staged.filter(study=study)
+    # Locked, so that saving it cannot write back a name that was erased meanwhile.
+    everyone = Member.including_staged.select_for_update(no_key=True).filter(study=study)
     member = everyone.filter(user=user).first() or everyone.filter(name__iexact=user.username).first()
     if member is None:
         member = Member(study=study, name=user.username, pseudonym=new_pseudonym(names_in_use(study)))
@@ -101,8 +104,20 @@ def keep_a_pi_besides(member: Member) -> None:
         raise UserError(f"{member.name} is the study's only PI. Make someone else a PI first.")
 
 
+def refuse_if_erased(member_id: int) -> None:
+    """In the transaction of a save that may have waited while its author was erased. It holds off an erasure too."""
+    if any(member.left_at and (member.identity_erased or member.ratings_erased) for member in _locked(member_id)):
+        raise UserError("This was not saved, because the person has left the study and their data was erased.")
+
+
+@prepared
+def _locked(member_id: int) -> QuerySet[Member]:
+    return Member.including_staged.select_for_update(no_key=True).filter(pk=member_id).order_by()
+
+
 @transaction.atomic
 def set_groups(member: Member, actor: audit.Actor, groups: Iterable[str]) -> None:
+    refuse_if_erased(member.pk)
     member.groups = tidy_groups(groups)
     member.save(update_fields=["groups"])
     audit.record(member.study, actor, "groups.changed", subject=member)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
@@ -23,13 +22,15 @@ from studies.errors import UserError
 from studies.forms import show_error
 from studies.jobs import control
 from studies.jobs.models import Job
-from studies.models import Member
+from studies.locks import lock_path, try_lock
+from studies.models import Member, Study
 from studies.progress import Progress, unwatched
 from studies.suffixes import IMAGE_SUFFIXES
 from studies.summary import Summary
 
 KEPT_SECONDS = 24 * 3600
 IMPORT_JOB = "import"
+SCRATCH = "scratch-"
 # Below these sizes an import takes a few seconds at most, and is done within the request.
 LARGE_BYTES = 30 * 1024**2
 LARGE_TABLE_BYTES = 1024**2
@@ -111,6 +112,34 @@ def find_upload(member: Member, page: str, token: str) -> Upload | None:
     return upload if (upload.member, upload.page) == (member.pk, page) else None
 
 
+def discard_uploads(study: Study) -> None:
+    members = set(Member.including_staged.filter(study=study).values_list("pk", flat=True))
+    for folder in set(_root().glob("*")) - set(_root().glob(f"{SCRATCH}*")):
+        with suppress(FileNotFoundError, json.JSONDecodeError):  # it is being discarded, or written
+            if (folder / "upload.json").exists():
+                goes = json.loads((folder / "upload.json").read_text())["member"] in members
+            else:  # a killed process left it, and it could be any study's
+                goes = all(time.time() - each.stat().st_mtime > 60 for each in [folder, *folder.glob("*")])
+            if goes:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def sweep_scratch_folders(patience: float) -> None:
+    """Remove those whose process died. Wait `patience` seconds at most for those in use to be finished with."""
+    folders, give_up_at = list(_root().glob(f"{SCRATCH}*")), time.monotonic() + patience
+    while True:
+        for folder in folders:
+            with try_lock(folder.name) as is_unused:
+                if is_unused:
+                    shutil.rmtree(folder, ignore_errors=True)
+            if is_unused:
+                lock_path(folder.name).unlink(missing_ok=True)
+        folders = [folder for folder in folders if folder.exists()]
+        if not folders or time.monotonic() >= give_up_at:
+            return
+        time.sleep(0.1)
+
+
 def sweep_old_uploads() -> None:
     for old in _root().glob("*"):
         with suppress(FileNotFoundError):
@@ -125,9 +154,15 @@ def scratch_folder() -> Iterator[Path]:
     It lies among the uploads, so that names and answers that a killed process leaves there are swept away with them.
     """
     sweep_old_uploads()
-    _root().mkdir(exist_ok=True)
-    with TemporaryDirectory(prefix="scratch-", dir=_root(), ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    folder = _root() / (SCRATCH + secrets.token_hex(8))
+    try:
+        with try_lock(folder.name):  # shows that the folder is in use
+            folder.mkdir(mode=0o700, parents=True)
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(PermissionError):  # on Windows, while a sweep has it open
+            lock_path(folder.name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from coding.discussion.review import closed_to
 from coding.models import Assignment, Batch, Code, Decision
 from coding.versions import current_version
 from generation.models import Image
-from studies import audit
+from studies import audit, members
 from studies.errors import UserError
 from studies.models import Member, Study
 
@@ -37,7 +37,7 @@ def queue(member: Member) -> tuple[dict[int, list[Code]], int]:
     for image, key, meaning in live.values_list("image", "code_key", "meaning"):
         if left := [code for code in undecided.pop(image, []) if (code.key, code.meaning) != (key, meaning)]:
             undecided[image] = left
-    waiting = closed_to(member) | set(_unfinished(study).values_list("image", flat=True))
+    waiting = closed_to(member) | unfinished_images(study)
     ready = {image: codes for image, codes in undecided.items() if image not in waiting}
     return ready, len(undecided) - len(ready)
 
@@ -49,6 +49,10 @@ def handles(image_ids: Iterable[int]) -> dict[int, UUID]:
 
 def is_finished(image: Image) -> bool:
     return not _unfinished(image.study).filter(image=image).exists()
+
+
+def unfinished_images(study: Study) -> set[int]:
+    return set(_unfinished(study).values_list("image", flat=True))
 
 
 def decisions_on_own_images(member: Member) -> QuerySet[Decision]:
@@ -85,6 +89,7 @@ def dissent(author: Member, image: Image, code: Code, reason: str) -> None:
         raise UserError("There is no decision to dissent from yet.")
     if not reason.strip():
         raise UserError("Say how you read the image.")
+    members.refuse_if_erased(author.pk)
     if image.dissents.get_or_create(code_key=code.key, meaning=code.meaning, author=author, reason=reason.strip())[1]:
         audit.record(image.study, author, "dissent.recorded", image=image.name, code=code.key)
 

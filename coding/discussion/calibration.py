@@ -12,7 +12,7 @@ from coding.discussion.review import closed_to, is_disputed, shuffled
 from coding.models import Assignment, Batch, Comment, Rating
 from coding.versions import published_versions
 from generation.models import Image
-from studies import audit
+from studies import audit, members
 from studies.errors import UserError
 from studies.models import Member, Study
 
@@ -63,6 +63,7 @@ def items(batch: Batch, member: Member) -> list[Item]:
 def add_comment(author: Member, batch: Batch, image: Image, text: str) -> None:
     if not text.strip():
         raise UserError("Write something first.")
+    members.refuse_if_erased(author.pk)
     # A second click on the button must not say it twice.
     if Comment.objects.get_or_create(batch=batch, image=image, author=author, text=text.strip())[1]:
         audit.record(author.study, author, "comment.added", batch=batch.name, image=image.name)

@@ -69,7 +69,7 @@ class LeaveForm(forms.Form):
         required=False,
     )
     erase_ratings = forms.BooleanField(
-        help_text="Every answer, note, comment, proposed code and dissent is deleted, and leaves the results.",
+        help_text="Every answer, skip, note, comment, proposed code and dissent is deleted, and leaves the results.",
         required=False,
     )
     understood = forms.BooleanField(label="Yes, I am sure", help_text="Anything that is erased cannot be brought back.")
@@ -106,7 +106,7 @@ def member_page(request: HttpRequest, member: Member, member_id: int) -> HttpRes
         messages.success(request, f"Saved the changes to {person.name}.")
         return redirect("coding:team", member.study.slug) if person != member or person.is_pi else redirect("home")
     elif _done(leave_form, lambda data: _leave(person, member, data)):
-        messages.success(request, f"{person.name} is no longer in the study. Their open images go to others.")
+        messages.success(request, _removed(person, leave_form.cleaned_data))
         return redirect("coding:team", member.study.slug) if person != member else redirect("home")
     return render(request, "coding/member.html", context)
 
@@ -131,7 +131,8 @@ def taking_part(request: HttpRequest, member: Member) -> HttpResponse:
     if _done(leave_form, lambda data: _leave(member, member, data)):
         if not User.objects.filter(pk=account(request).pk).exists():
             logout(request)
-        messages.success(request, "You have withdrawn from the study. Thank you for your time.")
+        erased = _erased("Your", leave_form.cleaned_data)
+        messages.success(request, f"You have withdrawn from the study. {erased}Thank you for your time.")
         return redirect("home")
     return render(request, "coding/taking_part.html", {"form": form, "leave_form": leave_form})
 
@@ -161,6 +162,22 @@ def _address(request: HttpRequest, path: str) -> str:
 
 def _leave(person: Member, actor: Member, data: dict[str, Any]) -> None:
     team.leave(person, actor, erase_identity=data["erase_identity"], erase_ratings=data["erase_ratings"])
+
+
+def _removed(person: Member, data: dict[str, Any]) -> str:
+    who = "This person" if person.identity_erased else person.name
+    text = f"{who} is no longer in the study. Their open images go to others."
+    if erased := _erased("Their", data):
+        text += f" {erased}Backups and exported files are not changed."
+    return text
+
+
+def _erased(whose: str, data: dict[str, Any]) -> str:
+    if data["erase_identity"] and data["erase_ratings"]:
+        return f"{whose} name and answers are erased. "
+    if data["erase_identity"]:
+        return f"{whose} name is erased. "
+    return f"{whose} answers are erased. " if data["erase_ratings"] else ""
 
 
 def _done(form: forms.Form, action: Callable[[dict[str, Any]], None]) -> bool:

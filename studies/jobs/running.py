@@ -5,10 +5,12 @@ import os
 import threading
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models.functions import Now
 
 from studies import audit, faults
+from studies.erasure import turns
 from studies.errors import UserError
 from studies.jobs import control
 from studies.jobs.models import Job, Shift
@@ -31,7 +33,7 @@ def work_on(job_id: int, on_progress: Progress = unwatched) -> None:
     state: Job.State | None = None
     message, result = "", {}
     try:
-        with work.heartbeat():
+        with turns.one_piece_of_work(), work.heartbeat():
             result = find_kind(work.job.kind).handler(work) or {}
         state = State.DONE
     except Interrupted:
@@ -62,7 +64,9 @@ def _take(job_id: int) -> Shift | None:
 def _leave(work: Work, state: Job.State | None, message: str, result: dict[str, Any]) -> None:
     control.locked(work.job.pk)
     if not Shift.objects.filter(pk=work.shift.pk).delete()[0]:
-        return  # taken for dead, so the job is now another worker's
+        if work.file:
+            default_storage.delete(work.file)
+        return  # stopped by an erasure, or taken for dead and now another worker's
     work.report()
     job = control.locked(work.job.pk)
     # A job that finished before it saw a request to cancel has still been done, and must say so.

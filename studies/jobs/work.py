@@ -76,7 +76,8 @@ class Work:
 
     def keep_file(self, name: str, content: IO[bytes]) -> None:
         """Store the job's product, for the member who started it to download."""
-        self.file = default_storage.save(f"jobs/{secrets.token_hex(16)}/{PurePosixPath(name).name}", File(content))
+        folder = f"jobs/{self.job.pk}-{secrets.token_hex(16)}"
+        self.file = default_storage.save(f"{folder}/{PurePosixPath(name).name}", File(content))
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from django.db import close_old_connections, connection
 from huey.consumer import Worker
 
+from studies.erasure.database_files import finish_overwriting
 from studies.errors import UserError
 from studies.jobs import control, queues, running
 from studies.jobs.models import Lane
@@ -81,6 +82,7 @@ def _keep_up(lanes: list[str]) -> None:
             control.recover()
             control.forget_old_jobs()
             sweep_old_uploads()
+            finish_overwriting()
             for lane in lanes:
                 control.resend_waiting(lane)
         except Exception:  # the database or the queue is away, and may come back

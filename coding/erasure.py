@@ -1,0 +1,100 @@
+"""Erases a member's name, their answers, or both. `studies.personal_fields` says which fields that reaches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db.models import Exists, OuterRef
+
+from coding.assigning import handing_on
+from coding.assigning.handout import Gap
+from coding.discussion.setting_aside import set_aside_decisions
+from coding.models import Assignment, Batch, Rating
+from studies import accounts, audit, bulk, members, uploads
+from studies.erasure import copies
+from studies.erasure.database_files import overwriting_afterwards
+from studies.erasure.rows import erase_rows
+from studies.models import Import, Member, Study
+from studies.personal_fields import Erasure
+
+State = Assignment.State
+ERASED_SOURCE = "(file names erased)"
+# How long to wait for work that was stopped to remove its own files.
+SCRATCH_SECONDS = 3
+
+
+@contextmanager
+def erasing(study: Study) -> Iterator[None]:
+    """The transaction for `erase`. Enter it outside any other, since it first stops the study's running import."""
+    with overwriting_afterwards():
+        with bulk.erasing_write(study):
+            _forget_copies(study)
+            yield
+        _forget_copies(study)  # again, for what requests under way have made since
+        copies.remove_stray_job_files()
+        uploads.sweep_scratch_folders(patience=SCRATCH_SECONDS)
+
+
+def erase(member: Member, actor: Member, asked: Erasure) -> None:
+    study, user, name = member.study, member.user, member.name
+    gaps, set_aside = [], 0
+    if Erasure.NAME in asked:
+        forget_file_names(member)
+    if Erasure.ANSWERS in asked:
+        gaps = _gaps_left_by(member)
+        set_aside = set_aside_decisions(member)
+        study.events.filter(actor=member, action="image.skipped").delete()
+    taken = members.names_in_use(study)
+    erase_rows(member, asked)
+    member.refresh_from_db()
+    if Erasure.ANSWERS in asked:
+        member.ratings_erased = True
+        member.save(update_fields=["ratings_erased"])
+        handing_on.hand_on(study, actor, gaps)
+        audit.record(study, actor, "ratings.erased", subject=member, decisions_set_aside=set_aside)
+    if Erasure.NAME in asked:
+        # A new pseudonym, since the PI could tell whose the old one was.
+        member.name = member.pseudonym = members.new_pseudonym(taken)
+        member.identity_erased = True
+        member.save(update_fields=["name", "pseudonym", "identity_erased"])
+        audit.record(study, actor, "identity.erased", subject=member)
+        if user:
+            accounts.delete_if_unused(user)
+        if not accounts.find_user(name):
+            accounts.forget_failed_logins(name)
+
+
+def forget_file_names(member: Member) -> None:
+    """A sheet is often called after its coder, in any spelling. So only one that is clearly others' keeps its name."""
+    name = _letters(member.name) or member.name
+    for record in member.study.imports.exclude(source=""):
+        if name in _letters(record.source) or _may_have_held(record, member):
+            record.source = ERASED_SOURCE
+            record.save(update_fields=["source"])
+
+
+def _may_have_held(record: Import, member: Member) -> bool:
+    if "ratings" not in record.kind:
+        return False
+    if record.write_id in (None, member.bulk_write_id):
+        return True
+    ratings = Rating.objects.filter(bulk_write=record.write_id)
+    # With none left, after a merge or an earlier erasure, nothing says whose they were.
+    return not ratings.exists() or ratings.filter(assignment__member=member).exists()
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _forget_copies(study: Study) -> None:
+    copies.forget_jobs(study, sparing=[handing_on.JOB])
+    copies.forget_messages(study)
+    uploads.discard_uploads(study)
+
+
+def _gaps_left_by(member: Member) -> list[Gap]:
+    """A calibration image that everyone has coded needs no new coder, and would close until they had finished."""
+    waiting = Assignment.objects.filter(batch=OuterRef("batch"), image=OuterRef("image"), state=State.OPEN)
+    rated = member.assignments.filter(state=State.RATED)
+    needed = rated.exclude(~Exists(waiting), batch__kind=Batch.Kind.CALIBRATION)
+    return list(needed.values_list("batch", "image"))

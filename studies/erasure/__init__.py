@@ -1,0 +1,1 @@
+"""What erasing a member needs beyond their own rows. `coding.erasure` puts it together."""
