@@ -8,6 +8,7 @@ from coding.views import (
     calibration,
     codebook,
     coder,
+    drafts,
     practice,
     proposals,
     rating_import,
@@ -59,7 +60,10 @@ urlpatterns = [
 ]
 
 # At the root, since an assignment's id is enough to find its study
-screen_urlpatterns = [path("assignments/<uuid:assignment_id>/", screen.screen, name="assignment")]
+screen_urlpatterns = [
+    path("assignments/<uuid:assignment_id>/", screen.screen, name="assignment"),
+    path("assignments/erased/", drafts.erased_assignments, name="erased_assignments"),
+]
 
 # Under /api/v1/
 api_urlpatterns = [

@@ -87,6 +87,7 @@ TABLES = {
         whose="member",
         deleted_by=Erasure.ANSWERS,
     ),
+    "coding.ErasedAssignment": Table(),
     "coding.Workload": Table(
         personal=_all("member remaining finished", PRIVATE), whose="member", deleted_by=Erasure.ANSWERS
     ),
@@ -179,7 +180,10 @@ TABLES = {
         personal={"by": PRIVATE, "source": Personal(Archived.NEVER, Erasure.NAME)},
         erased_in="coding.erasure.forget_file_names",
     ),
-    "studies.JournalPage": Table(local="subject entries"),
+    # Ids and labels. Some entries tell of a skip, or would let an undo restore a decision that was set aside.
+    "studies.JournalPage": Table(
+        local="subject", personal={"entries": PRIVATE}, erased_in="studies.importing.journal.forget"
+    ),
     "studies.BulkWrite": Table(local="action published abandoned started_at heartbeat_at"),
     "studies.Deletion": Table(local="files"),
     # `details` holds no name, answer or note. An archive has a batch's group mix in it only with the groups.

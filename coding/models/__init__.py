@@ -1,6 +1,6 @@
 from coding.models.codebook import NO, UNSURE, YES, Code, CodebookVersion, Example
 from coding.models.discussion import Comment, Decision, Dissent, Exposure, PracticeImage, Proposal
-from coding.models.work import Assignment, Batch, BatchImage, Rating, Workload
+from coding.models.work import Assignment, Batch, BatchImage, ErasedAssignment, Rating, Workload
 
 __all__ = [
     "NO",
@@ -14,6 +14,7 @@ __all__ = [
     "Comment",
     "Decision",
     "Dissent",
+    "ErasedAssignment",
     "Example",
     "Exposure",
     "PracticeImage",

@@ -97,6 +97,12 @@ class Assignment(Staged):
         ]
 
 
+class ErasedAssignment(models.Model):
+    """Only the random id, by which a browser learns that it must drop what it keeps for the assignment."""
+
+    id = models.UUIDField(primary_key=True)
+
+
 class Rating(models.Model):
     """One revision of a coder's answers. It is never changed: a correction adds the next revision."""
 

@@ -45,6 +45,21 @@ export class Store {
   }
 }
 
+// The ids of the assignments for which any account keeps something here.
+export const assignmentsKept = () => [...new Set(everything().map(([, assignment]) => assignment))];
+
+export function forgetAssignment(id) {
+  for (const [key, assignment] of everything()) if (assignment === id) localStorage.removeItem(key);
+}
+
+function everything() {
+  return Object.keys(storage() ?? {}).flatMap((key) => {
+    const [, account, shelf, id] = key.match(/^tropescope:(\d+):(draft|outbox):(.+)$/) ?? [];
+    const assignment = shelf === "outbox" ? new Store(account, shelf).get(id)?.assignment : id;
+    return assignment ? [[key, assignment]] : [];
+  });
+}
+
 function storage() {
   try {
     return localStorage;

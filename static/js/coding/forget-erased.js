@@ -1,0 +1,18 @@
+// On every page: drops the drafts and unsent answers of anyone whose data has been erased, whoever is logged in.
+
+import { assignmentsKept, forgetAssignment } from "./store.js";
+
+const AT_ONCE = 50;
+const assignments = assignmentsKept();
+
+for (let start = 0; start < assignments.length; start += AT_ONCE) {
+  const query = new URLSearchParams(assignments.slice(start, start + AT_ONCE).map((id) => ["id", id]));
+  try {
+    const response = await fetch(`/assignments/erased/?${query}`);
+    const { erased } = await response.json();
+    erased.forEach(forgetAssignment);
+    if (erased.length) dispatchEvent(new Event("storage")); // the outbox draws itself again
+  } catch {
+    break; // no connection: the next page asks again
+  }
+}
