@@ -7,12 +7,14 @@ from django.db.models import Exists, OuterRef
 
 from coding.assigning import handing_on
 from coding.assigning.handout import Gap
-from coding.discussion.setting_aside import set_aside_decisions
-from coding.models import Assignment, Batch, Rating
+from coding.discussion.setting_aside import resting_on, set_aside_decisions
+from coding.importing.ratings import ANSWERED_ASSIGNMENTS, SUPERSEDED_DECISIONS
+from coding.models import Assignment, Batch, ErasedAssignment, Rating
 from studies import accounts, audit, bulk, members, uploads
 from studies.erasure import copies
 from studies.erasure.database_files import overwriting_afterwards
 from studies.erasure.rows import erase_rows
+from studies.importing import journal
 from studies.models import Import, Member, Study
 from studies.personal_fields import Erasure
 
@@ -41,7 +43,9 @@ def erase(member: Member, actor: Member, asked: Erasure) -> None:
         forget_file_names(member)
     if Erasure.ANSWERS in asked:
         gaps = _gaps_left_by(member)
-        set_aside = set_aside_decisions(member)
+        set_aside = _set_aside_for_good(member)
+        _note_for_browsers(member)
+        _forget_earlier_states(member)
         study.events.filter(actor=member, action="image.skipped").delete()
     taken = members.names_in_use(study)
     erase_rows(member, asked)
@@ -90,6 +94,25 @@ def _forget_copies(study: Study) -> None:
     copies.forget_jobs(study, sparing=[handing_on.JOB])
     copies.forget_messages(study)
     uploads.discard_uploads(study)
+
+
+def _set_aside_for_good(member: Member) -> int:
+    """An undo restores the decisions that its import replaced. These it must not."""
+    resting = set(resting_on(member))
+    journal.forget(member.study, SUPERSEDED_DECISIONS, lambda decision: decision in resting)
+    return set_aside_decisions(resting)
+
+
+def _note_for_browsers(member: Member) -> None:
+    ids = list(member.assignments.order_by("pk").values_list("pk", flat=True))
+    ErasedAssignment.objects.bulk_create((ErasedAssignment(id=each) for each in ids), ignore_conflicts=True)
+
+
+def _forget_earlier_states(member: Member) -> None:
+    """The journal says which of their images they had skipped before an import answered them."""
+    revised = Rating.objects.filter(assignment__member=member, revision=1).exclude(bulk_write=None)
+    theirs = {str(each) for each in revised.values_list("assignment", flat=True)}
+    journal.forget(member.study, ANSWERED_ASSIGNMENTS, lambda entry: entry[0] in theirs)
 
 
 def _gaps_left_by(member: Member) -> list[Gap]:

@@ -31,6 +31,7 @@ from studies.summary import Summary
 KEPT_SECONDS = 24 * 3600
 IMPORT_JOB = "import"
 SCRATCH = "scratch-"
+GONE = "The uploaded files were removed meanwhile, as they are when a member’s data is erased. Choose them again."
 # Below these sizes an import takes a few seconds at most, and is done within the request.
 LARGE_BYTES = 30 * 1024**2
 LARGE_TABLE_BYTES = 1024**2
@@ -199,17 +200,22 @@ class _Flow:
             upload.answers |= answers
             if posted.get("preview") == "again":  # the same step once more, with these choices
                 upload.answers["step"] = "map"
-            upload.save()
+            with suppress(FileNotFoundError):  # `carry_out` says that it has gone
+                upload.save()
         try:
             return self.carry_out(upload, dry_run="preview" in posted)
         except UserError as error:
             return self._start_again(f"Nothing was imported. {error}")
 
     def carry_out(self, upload: Upload, *, dry_run: bool) -> HttpResponse:
-        if upload.is_large:
-            return redirect(self._start_job(upload, dry_run).page)
         try:
+            if upload.is_large:
+                return redirect(self._start_job(upload, dry_run).page)
             summary = self.run(self.member, upload, dry_run)
+        except FileNotFoundError:
+            if upload.folder.exists():
+                raise
+            raise UserError(GONE) from None
         except UserError:
             upload.discard()
             raise

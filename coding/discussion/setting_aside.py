@@ -1,6 +1,7 @@
 """Decisions that lose their ground when a coder's answers are erased. They stay on record, and no longer count."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from django.db.models import F
 
@@ -14,10 +15,10 @@ from studies.models import Member
 Question = tuple[int, str, int]  # an image's id, and a code's key and meaning
 
 
-def set_aside_decisions(member: Member) -> int:
-    """Call it before the member's answers go. Returns how many standing decisions it set aside."""
+def set_aside_decisions(ids: Iterable[int]) -> int:
+    """Returns how many of them stood."""
     count = 0
-    for keys in chunks(resting_on(member), 500):
+    for keys in chunks(ids, 500):
         count += Decision.objects.filter(pk__in=keys, superseded=False).update(superseded=True)
     return count
 

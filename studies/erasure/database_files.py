@@ -49,7 +49,7 @@ def finish_overwriting() -> None:
     if connection.vendor != "sqlite":
         return
     if _marks(TABLES_OWED):
-        with try_lock(LOCK) as nobody_is_erasing:
+        with try_lock(LOCK, without_locks=True) as nobody_is_erasing:
             left_over = _marks(TABLES_OWED) if nobody_is_erasing else []
         if left_over:
             _overwrite(left_over)

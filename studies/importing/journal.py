@@ -4,11 +4,11 @@ The rows that it added need no entry, since they point to its bulk write. An ent
 person's name, answer or note.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from studies.bulk import Writer, chunks
-from studies.models import BulkWrite, JournalPage
+from studies.models import BulkWrite, JournalPage, Study
 
 ENTRIES_ON_A_PAGE = 1000
 
@@ -23,3 +23,11 @@ def read(record: BulkWrite, subject: str) -> Iterator[Any]:
     pages = JournalPage.objects.filter(bulk_write=record, subject=subject).order_by("id")
     for page in list(pages.values_list("id", flat=True)):
         yield from JournalPage.objects.get(pk=page).entries
+
+
+def forget(study: Study, subject: str, goes: Callable[[Any], bool]) -> None:
+    """For an erasure: take these entries out of the journal of every import."""
+    for page in JournalPage.objects.filter(bulk_write__study=study, subject=subject):
+        kept = [entry for entry in page.entries if not goes(entry)]
+        if kept != page.entries:
+            JournalPage.objects.filter(pk=page.pk).update(entries=kept)

@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from django.conf import settings
@@ -203,6 +204,19 @@ def test_uploads_of_the_study_go_and_those_of_another_stay(study, paula, ada, ot
     assert files_holding("a note in other")
 
 
+def test_an_upload_that_goes_while_it_is_read_gives_a_sentence(study, paula, ada, client_of, monkeypatch):
+    keep = uploads._keep
+
+    def keep_and_erase(*arguments):
+        upload = keep(*arguments)
+        team.leave(ada, paula, erase_identity=True)
+        return upload
+
+    monkeypatch.setattr(uploads, "_keep", keep_and_erase)
+    page = client_of(paula).post("/studies/audit/import/", {"tables": SimpleUploadedFile("r.csv", b"image,coder\n")})
+    assert "were removed meanwhile" in page.text
+
+
 def test_files_that_killed_processes_left_go_and_those_in_use_stay(study, paula, ada, otto, monkeypatch):
     monkeypatch.setattr("coding.erasure.SCRATCH_SECONDS", 0)
     killed = Path(settings.DATA_FOLDER) / "uploads" / "scratch-killed"
@@ -244,3 +258,15 @@ def test_a_message_that_waits_in_a_session_goes(study, paula, ada, client_of):
     team.leave(ada, paula, erase_identity=True)
     assert "ada" not in Session.objects.get().get_decoded().get("_messages", "")
     assert client.get("/studies/audit/team/").status_code == 200
+
+
+@pytest.mark.parametrize("erasure", ["erase_identity", "erase_ratings"])
+def test_a_browser_is_told_of_erased_assignments_and_of_no_others(study, ada, ben, client, erasure):
+    make_images(study, 1)
+    hand_out(study, 2)
+    (hers,), (his,) = waiting(ada), waiting(ben)
+    asked = {"id": [hers.pk, his.pk, uuid4(), "not an id"]}
+    team.leave(ada, ada)
+    assert client.get("/assignments/erased/", asked).json() == {"erased": []}
+    team.leave(ada, ada, **{erasure: True})
+    assert client.get("/assignments/erased/", asked).json() == {"erased": [str(hers.pk)]}

@@ -82,6 +82,10 @@ class RatingsUndo:
             own = self._candidates(rows.model)
             free = set(rows.filter(pk__in=own).values_list("name", flat=True))
             used = set(own.filter(bulk_write=self._write).values_list("name", flat=True)) - free
+            if rows.model is Member:
+                erased = used & set(own.filter(ratings_erased=True).values_list("name", flat=True))
+                outcome.stays += [f"{phrase}, whose answers were erased" for phrase in named(noun, erased, plural)]
+                used -= erased
             outcome.goes += named(noun, free, plural)
             outcome.stays += [f"{phrase}, with a login or other work" for phrase in named(noun, used, plural)]
         if self._ends_simulation():
@@ -155,7 +159,8 @@ class RatingsUndo:
 
     def _members(self) -> QuerySet[Any]:
         """Those who would have no login and have done nothing without this import."""
-        members = Member.including_staged.filter(~self._other_assignments("member"), user=None)
+        # One whose answers were erased stays, since that record is what refuses their rows in a later import.
+        members = Member.including_staged.filter(~self._other_assignments("member"), user=None, ratings_erased=False)
         for relation in Member._meta.get_fields(include_hidden=True):
             if not (isinstance(relation, models.ManyToOneRel) and relation.on_delete is models.RESTRICT):
                 continue
