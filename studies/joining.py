@@ -19,6 +19,7 @@ from studies.models import JoinLink, Member, User
 @transaction.atomic
 def invite_to_join(pi: Member, user: User, role: str, groups: Iterable[str] = ()) -> tuple[Member, str]:
     """The member, who cannot open the study yet, and the path of their link. It replaces any earlier link."""
+    assert pi.user_id is not None
     member = members.prepared_member(pi.study, user, role, groups)
     if member.user_id and member.left_at is None:
         raise UserError(f"{member.name} is already in this study.")

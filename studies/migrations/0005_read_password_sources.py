@@ -1,14 +1,16 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def read_sources_from_the_log(apps, schema_editor):
+def read_sources_from_the_log(apps: Any, schema_editor: Any) -> None:
     """The log says who made links, but not which were used, so each counts."""
     database = schema_editor.connection.alias
     users = apps.get_model("studies", "User").objects.using(database)
     links = apps.get_model("studies", "AuditEvent").objects.using(database)
     links = links.filter(action="password_link.made")
     links = links.exclude(actor=None).exclude(subject__user=None).exclude(actor__user__is_operator=True)
-    issuers = {}
+    issuers: dict[int, set[int | None]] = {}
     for user, issuer in links.values_list("subject__user", "actor__user"):
         if issuer != user:
             issuers.setdefault(user, set()).add(issuer)

@@ -82,7 +82,7 @@ def test_the_libraries_tables_that_are_not_declared_stay_empty(ada, client):
 @pytest.mark.parametrize("choice", [None, "names", "groups", "notes"])
 def test_an_archive_holds_the_fields_that_are_declared_for_its_choices(db, tmp_path, choice):
     path = tmp_path / "archive.zip"
-    run("export", rich_study().slug, "--format", "archive", "--output", path, *([f"--{choice}"] if choice else []))
+    run("export", rich_study().slug, "--output", path, *([f"--{choice}"] if choice else []))
     with zipfile.ZipFile(path) as archive:
         for kind in KINDS:
             records = [json.loads(line) for line in archive.read(kind.path).splitlines()]
@@ -109,14 +109,17 @@ def test_erasure_removes_what_is_declared_and_nothing_of_anyone_else(world, aske
         assert len(left) == (0 if table.deleted_by & asked else len(before[label])), label
         for name in set(table.emptied_by(asked)) - {"name", "pseudonym"}:  # these two get a new pseudonym
             assert not any(row[MODELS[label]._meta.get_field(name).attname] for row in left), (label, name)
-    assert rows(world.colleague) == colleagues
+    del colleagues["coding.Workload"]  # they are handed more work
+    now = rows(world.colleague)
+    for label, earlier in colleagues.items():
+        assert [row for row in earlier if row not in now[label]] == [], label
 
 
 def test_one_declaration_changes_both_archives_and_erasure(world, monkeypatch, tmp_path):
     table = TABLES["coding.Decision"]
     changed = replace(table, personal={**table.personal, "reason": OWN_WORDS}, whose="author")
     monkeypatch.setitem(TABLES, "coding.Decision", changed)
-    run("export", "audit", "--format", "archive", "--output", tmp_path / "archive.zip")
+    run("export", "audit", "--output", tmp_path / "archive.zip")
     with zipfile.ZipFile(tmp_path / "archive.zip") as archive:
         assert "reason" not in json.loads(archive.read("records/decisions.jsonl"))
     Decision.objects.update(author=world.coder)

@@ -110,6 +110,12 @@ def test_an_account_with_no_study_left_cannot_be_claimed(ada, otto, invite):
     assert not accounts.may_set_password(otto.user, User.objects.get(username="ada"))
 
 
+def test_a_pi_gets_no_link_for_someone_who_may_create_studies(study, paula, ada):
+    User.objects.filter(pk=ada.user_id).update(led_a_deleted_study=True)
+    with pytest.raises(UserError, match="rights outside your studies"):
+        accounts.invite(ada, paula)
+
+
 def test_the_command_takes_an_account_back_from_another_studys_pi(study, otto, invite, capsys):
     squatter, token = use(invite(otto, "kim")), with_token("kim")
     call_command("add_member", "audit", "kim", "--role", "pi")
