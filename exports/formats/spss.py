@@ -1,19 +1,16 @@
 """An SPSS .sav file. Categories are numbers with value labels, and "Not sure" is declared missing.
 
-pyreadstat writes only a table that is wholly in memory. So it writes the table in parts, whose rows are then joined
-under one dictionary. The rows fit together because it compresses each by itself, and because each part ends with the
-same extra row of every column's longest text, which gives all parts the same widths.
+pyreadstat writes only a table that is wholly in memory, so the columns are gathered as compactly as it can take them.
 """
 
-import pickle
 import re
-import struct
-from collections.abc import Sequence
+from array import array
+from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 
@@ -27,77 +24,64 @@ KEYWORDS = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or",
 NAME_CHARACTERS, LABEL_BYTES, VALUE_LABEL_BYTES, TEXT_BYTES = 60, 255, 120, 32_767
 FORMATS = {"integer": "F8.0", "number": "F10.4", "time": "DATETIME20"}
 EPOCH = datetime(1582, 10, 14, tzinfo=UTC)
-PART_ROWS = 20_000
-_END_OF_DICTIONARY, _END_OF_ROWS = struct.pack("=ii", 999, 0), bytes([252]).ljust(8, b"\0")
-_ROW_COUNT_AT = 80  # and again, in 64 bits, at the end of the dictionary
+PART_ROWS = 20_000  # are turned into columns at a time
 
 
 def write(table: DataTable, path: Path) -> None:
-    layout, parts, rows = _Layout(table), 0, 0
-    with (
-        path.open("wb") as file,
-        TemporaryFile(dir=path.parent) as waiting,
-        TemporaryDirectory(prefix=".part-", dir=path.parent) as scratch,
-    ):
-        for chunk in chunks(table.rows, PART_ROWS):
-            pickle.dump(layout.take_in(chunk), waiting)
-            parts, rows = parts + 1, rows + len(chunk)
-        waiting.seek(0)
-        draft = Path(scratch, "part.sav")
-        dictionary, _, extra_row = layout.encode([], draft).rpartition(_END_OF_DICTIONARY)
-        file.write(_with_row_count(dictionary, rows) + _END_OF_DICTIONARY)
-        for _ in range(parts):
-            part = layout.encode([pickle.load(waiting)], draft)
-            file.write(part[len(dictionary) + len(_END_OF_DICTIONARY) : -len(extra_row)])
-        file.write(_END_OF_ROWS * bool(rows))
+    named = dict(zip(_names(table.columns), table.variables, strict=True))
+    columns = {name: _Column(variable) for name, variable in named.items()}
+    for rows in chunks(table.rows, PART_ROWS):
+        for column, cells in zip(columns.values(), zip(*rows, strict=True), strict=True):
+            column.extend(cells)
+    labels = {name: _value_labels(variable, columns[name].texts) for name, variable in named.items()}
+    pyreadstat.write_sav(
+        pd.DataFrame({name: column.values() for name, column in columns.items()}, copy=False),
+        str(path),
+        file_label=f"Tropescope {table.name}" + " (simulated data)" * ("simulated" in table.columns),
+        column_labels={name: _label(name, variable) for name, variable in named.items()},
+        variable_value_labels={name: own for name, own in labels.items() if own},
+        missing_ranges={name: [each.numbers[UNSURE]] for name, each in named.items() if UNSURE in each.numbers},
+        variable_measure={name: _level(variable) for name, variable in named.items()},
+        variable_format={name: format for name, variable in named.items() if (format := _format(variable))},
+        row_compress=True,
+    )
 
 
-class _Layout:
-    """The dictionary, which depends on every row: `take_in` all of them before you `encode` any."""
+class _Column:
+    """At most eight bytes a row. A text is kept once, and its rows hold its place among `texts`."""
 
-    def __init__(self, table: DataTable) -> None:
-        self._title = f"Tropescope {table.name}" + " (simulated data)" * ("simulated" in table.columns)
-        self._named = dict(zip(_names(table.columns), table.variables, strict=True))
-        self._widths = {name: 0 for name, variable in self._named.items() if variable.type == "text"}
-        self._labelled: dict[str, set[str]] = {name: set() for name in self._named}
+    def __init__(self, variable: Variable) -> None:
+        self._variable = variable
+        self._numbers = array("d")
+        self._places = array("i")
+        self.texts: dict[str, int] = {}
 
-    def take_in(self, rows: Sequence[Sequence[object]]) -> pd.DataFrame:
-        frame = self._frame(rows)
-        for name, width in self._widths.items():
-            texts, variable = set(frame[name].tolist()), self._named[name]
-            self._widths[name] = max(width, *(len(text.encode()) for text in texts))
-            self._labelled[name] |= texts & variable.values.keys()
-            if self._widths[name] > TEXT_BYTES:
-                cause = f"is longer than the {TEXT_BYTES:,} bytes that SPSS allows. Export as CSV."
-                raise UserError(f"A {variable.name} {cause}")
-        return frame
+    def extend(self, cells: Sequence[Any]) -> None:
+        kind = self._variable.type
+        if kind == "text":
+            texts = ["" if cell is None else str(cell) for cell in cells]
+            for text in dict.fromkeys(texts):
+                self._add_text(text)
+            self._places.extend(map(self.texts.__getitem__, texts))
+            return
+        if kind == "category":
+            cells = list(map(self._variable.numbers.get, cells))
+        elif kind == "time":
+            seconds = {cell: _spss_seconds(cell) for cell in set(cells) if cell}
+            cells = list(map(seconds.get, cells))
+        self._numbers.frombytes(np.array(cells, dtype=float).tobytes())
 
-    def encode(self, frames: list[pd.DataFrame], draft: Path) -> bytes:
-        """A whole file of these rows, and then the extra one."""
-        named = self._named
-        extra = self._frame([["x" * self._widths[name] if name in self._widths else None for name in named]])
-        labels = {name: _value_labels(variable, self._labelled[name]) for name, variable in named.items()}
-        pyreadstat.write_sav(
-            pd.concat([*frames, extra], ignore_index=True),
-            str(draft),
-            file_label=self._title,
-            column_labels={name: _label(name, variable) for name, variable in named.items()},
-            variable_value_labels={name: own for name, own in labels.items() if own},
-            missing_ranges={name: [each.numbers[UNSURE]] for name, each in named.items() if UNSURE in each.numbers},
-            variable_measure={name: _level(variable) for name, variable in named.items()},
-            variable_format={name: format for name, variable in named.items() if (format := _format(variable))},
-            row_compress=True,
-        )
-        return draft.read_bytes()
+    def _add_text(self, text: str) -> None:
+        if len(text.encode()) > TEXT_BYTES:
+            cause = f"is longer than the {TEXT_BYTES:,} bytes that SPSS allows. Export as CSV."
+            raise UserError(f"A {self._variable.name} {cause}")
+        self.texts.setdefault(text, len(self.texts))
 
-    def _frame(self, rows: Sequence[Sequence[object]]) -> pd.DataFrame:
-        columns = map(_column, self._named.values(), zip(*rows, strict=True))
-        return pd.DataFrame(dict(zip(self._named, columns, strict=True)))
-
-
-def _with_row_count(dictionary: bytes, rows: int) -> bytes:
-    between = dictionary[_ROW_COUNT_AT + 4 : -8]
-    return dictionary[:_ROW_COUNT_AT] + struct.pack("=i", rows) + between + struct.pack("=q", rows)
+    def values(self) -> Any:
+        if self._variable.type != "text":
+            return np.asarray(self._numbers)
+        texts = pd.Index(list(self.texts) or [""], dtype=object)
+        return pd.Categorical.from_codes(np.asarray(self._places), texts)
 
 
 def _names(columns: Sequence[str]) -> list[str]:
@@ -114,17 +98,6 @@ def _names(columns: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def _column(variable: Variable, cells: Sequence[Any]) -> "pd.Series[Any]":
-    if variable.type == "category":
-        return pd.Series(list(map(variable.numbers.get, cells)), dtype=float)
-    if variable.type == "time":
-        seconds = {cell: _spss_seconds(cell) for cell in set(cells) if cell}
-        return pd.Series(list(map(seconds.get, cells)), dtype=float)
-    if variable.type == "text":
-        return pd.Series(["" if cell is None else str(cell) for cell in cells], dtype=object)
-    return pd.Series(cells, dtype=float)
-
-
 def _spss_seconds(time: str) -> float:
     return (datetime.fromisoformat(time) - EPOCH).total_seconds()
 
@@ -134,7 +107,7 @@ def _label(name: str, variable: Variable) -> str:
     return _cut(ORIGINAL_NAME.format(variable.name) * changed + variable.label, LABEL_BYTES)
 
 
-def _value_labels(variable: Variable, present: set[str]) -> dict[Any, str]:
+def _value_labels(variable: Variable, present: Container[str]) -> dict[Any, str]:
     """Texts get one only if they are `present`, since a longer one would not fit the variable's width.
 
     Numbers get none: a mean of 1 is not the answer "yes".

@@ -105,7 +105,7 @@ def test_a_workbook_that_fills_its_last_sheet_gets_no_empty_one(tmp_path, monkey
 def test_a_text_that_the_format_cannot_hold_is_refused(tmp_path, format):
     with pytest.raises(UserError, match=r"image.* 32,767 .* Export as CSV"):
         write_table(DataTable("t", VARIABLES[:1], iter([["a" * 32_768]])), format, path := tmp_path / "t")
-    assert list(tmp_path.iterdir()) == [path]
+    assert set(tmp_path.iterdir()) <= {path}
 
 
 def test_a_sav_written_in_parts_has_every_row_whichever_part_holds_the_longest_text(tmp_path, monkeypatch):
