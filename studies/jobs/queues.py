@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +21,8 @@ logger = logging.getLogger(__name__)
 REDIS_SCHEMES = ("redis", "rediss", "unix")
 POSTGRES_SCHEMES = ("postgres", "postgresql")
 
+_receiver: Callable[[int], None]
+
 
 class JsonSerializer(Serializer):
     """Huey's default is pickle, with which anyone who can write to the queue could run code on a worker."""
@@ -34,6 +37,12 @@ class JsonSerializer(Serializer):
 
 def queue_url() -> str:
     return os.environ.get("TROPESCOPE_QUEUE", "")
+
+
+def deliver_to(receiver: Callable[[int], None]) -> None:
+    """Name what works on the id that a message carries. It is handed in, since it sends messages itself."""
+    global _receiver
+    _receiver = receiver
 
 
 def task_for(lane: str) -> Any:
@@ -54,9 +63,7 @@ def _task(url: str, lane: str) -> Any:
 
 
 def _work_on(job_id: int) -> None:
-    from studies.jobs.running import work_on
-
-    work_on(job_id)
+    _receiver(job_id)
 
 
 def _connect(url: str, name: str) -> Any:

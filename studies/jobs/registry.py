@@ -1,16 +1,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.module_loading import autodiscover_modules
 
 from studies.errors import UserError
-
-if TYPE_CHECKING:
-    from studies.jobs.work import Work
+from studies.jobs.work import Work
 
 # What it returns is stored as the job's result. A UserError stops the job, and its text is shown as the cause.
-Handler = Callable[["Work"], dict[str, Any] | None]
+Handler = Callable[[Work], dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
