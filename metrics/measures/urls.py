@@ -1,8 +1,6 @@
-from django.urls import path, re_path
+from django.urls import path
 
 from metrics.measures import views
-from metrics.measures.pages import PAGES
-from metrics.views.exhibits import FILE_NAME
 
 app_name = "measures"
 
@@ -13,10 +11,5 @@ urlpatterns = [
     path("texts/", views.edit_texts, name="texts"),
     path("unreadable/", views.unreadable, name="unreadable"),
     path("models/<int:instrument_id>/remove/", views.remove, name="remove"),
+    *views.MEASURES.routes(),
 ]
-for name, page in PAGES.items():
-    files = rf"^{name}/{FILE_NAME}$"
-    urlpatterns += [
-        path(f"{name}/", views.page_view(page), {"page": name}, name=name),
-        re_path(files, views.download_view, {"page": name}, name=f"{name}_file"),
-    ]

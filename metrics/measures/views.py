@@ -17,10 +17,9 @@ from metrics.measures.freshness import changes_since
 from metrics.measures.models import Instrument
 from metrics.measures.pages import FROM_THE_PLAN, PAGES, MeasureChoices, Page
 from metrics.measures.scores import account_of, scorings_of
-from metrics.views import exhibits
+from metrics.views.sections import Section
 from metrics.vision.base import libraries_installed
 from studies.access import View, pi_view
-from studies.errors import UserError
 from studies.forms import errors_as_messages, errors_on
 from studies.jobs.models import Job
 from studies.models import Member
@@ -99,26 +98,25 @@ def unreadable(request: HttpRequest, member: Member) -> HttpResponseBase:
     return render(request, "measures/unreadable.html", {"page": page})
 
 
-def _findings(page: Page, choices: MeasureChoices) -> list[Block]:
-    return page.blocks(choices) if choices.scorings and choices.checked() else []
+class Measures(Section[Page, MeasureChoices]):
+    namespace = "measures"
+    template = "measures/results.html"
+    pages = PAGES
+    unblinds = "the clusters and their example images"
+    files_name_images = False
 
+    def choices(self, request: HttpRequest, member: Member, page: Page) -> MeasureChoices:
+        return MeasureChoices(Records(member.study), page, request.GET)
 
-def _show(request: HttpRequest, member: Member, page: str) -> HttpResponseBase:
-    found = PAGES[page]
-    if not scorings_of(member.study).exists():
-        return render(request, "measures/results.html", {"page": found})
-    choices = MeasureChoices(Records(member.study), found, request.GET)
-    offered = [field for field in choices.offered() if field.name not in FROM_THE_PLAN]
-    context: dict[str, Any] = {"page": found, "choices": choices, "filters": offered, "next_step": found.next_step}
-    try:
-        blocks = _findings(found, choices)
-    except UserError as error:
-        return render(request, "measures/results.html", context | {"error": str(error)}, status=400)
-    context |= exhibits.on_a_page(request, member, blocks, f"measures:{page}_file")
-    context["selection"] = choices.selection.describe() if blocks else []
-    if blocks and "encoder" in found.fields:
-        context |= _about_the_scores(request, found, choices)
-    return render(request, "measures/results.html", context)
+    def findings(self, page: Page, choices: MeasureChoices, member: Member) -> list[Block]:
+        return page.blocks(choices) if choices.scorings and choices.checked() else []
+
+    def context(self, request: HttpRequest, page: Page, choices: MeasureChoices, blocks: list[Block]) -> dict[str, Any]:
+        if not choices.scorings:
+            return {"unscored": True, "selection": []}
+        filters = [field for field in choices.offered() if field.name not in FROM_THE_PLAN]
+        about = _about_the_scores(request, page, choices) if blocks and "encoder" in page.fields else {}
+        return {"filters": filters, "next_step": page.next_step, **about}
 
 
 def _about_the_scores(request: HttpRequest, page: Page, choices: MeasureChoices) -> dict[str, Any]:
@@ -130,15 +128,11 @@ def _about_the_scores(request: HttpRequest, page: Page, choices: MeasureChoices)
     return about
 
 
-def _download(request: HttpRequest, member: Member, page: str, key: str, format: str) -> HttpResponseBase:
-    def findings() -> list[Block]:
-        return _findings(PAGES[page], MeasureChoices(Records(member.study), PAGES[page], request.GET))
-
-    return exhibits.download(request, member, key, format, findings)
+MEASURES = Measures()
 
 
 def page_view(page: Page) -> View:
-    return pi_view(unblinding("the clusters and their example images")(_show) if page.names_images else _show)
+    return MEASURES.page_view(page)
 
 
-download_view = pi_view(_download)
+download_view = pi_view(MEASURES.download)
