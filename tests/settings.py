@@ -9,8 +9,9 @@ os.environ.pop("TROPESCOPE_URL", None)
 atexit.register(shutil.rmtree, os.environ["TROPESCOPE_DATA"], ignore_errors=True)
 
 from tropescope.settings import *  # noqa: E402, F403
-from tropescope.settings import DATA_FOLDER, DATABASES  # noqa: E402
+from tropescope.settings import DATA_FOLDER, DATABASES, MIDDLEWARE  # noqa: E402
 
+MIDDLEWARE = ["tests.openapi.hold_replies_to_the_document", *MIDDLEWARE]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, so that the browser tests' server threads lock it as they do in use.

@@ -1,4 +1,7 @@
-"""Describes the coding and results routes for OpenAPI. Their apps lie below this one, and know nothing of it."""
+"""Describes the coding and results routes for OpenAPI. Their apps lie below this one, and know nothing of it.
+
+These views do not use the serializers below, so the tests hold every reply to the document: see tests/openapi.py.
+"""
 
 from typing import Any
 
@@ -12,6 +15,17 @@ from coding.models import Assignment, Code
 from metrics.choices import AGREEMENT_FILTERS, VALUE_FILTERS
 from metrics.data.selection import COMBINE, NOT_SURE
 from metrics.views import api as results
+from tropescope.api.result_fields import (  # noqa: F401  released programs import these from here
+    AgreementSerializer,
+    CodeAgreementSerializer,
+    CoderPairSerializer,
+    ComparisonSerializer,
+    EstimateSerializer,
+    GroupSerializer,
+    ResultsSerializer,
+    ScaleAgreementSerializer,
+    StereotypingSerializer,
+)
 
 
 class TokenScheme(OpenApiAuthenticationExtension):
@@ -65,78 +79,12 @@ class AssignmentSerializer(TaskSerializer):
     note = serializers.CharField()
 
 
+class ConflictSerializer(AssignmentSerializer):
+    detail = serializers.CharField(help_text="Why it was not saved.")
+
+
 class ConsentSerializer(serializers.Serializer):
     consented_at = serializers.DateTimeField()
-
-
-class EstimateSerializer(serializers.Serializer):
-    estimate = serializers.FloatField(allow_null=True)
-    low = serializers.FloatField(required=False, allow_null=True)
-    high = serializers.FloatField(required=False, allow_null=True)
-    reason = serializers.CharField(required=False, help_text="Why there is no estimate.")
-
-
-class CoderPairSerializer(serializers.Serializer):
-    coders = _texts()
-    images = serializers.IntegerField()
-    cohen_kappa = EstimateSerializer()
-
-
-class CodeAgreementSerializer(serializers.Serializer):
-    images = serializers.IntegerField()
-    ratings = serializers.IntegerField()
-    percent_agreement = EstimateSerializer()
-    alpha = EstimateSerializer()
-    fleiss_kappa = EstimateSerializer()
-    gwet_ac1 = EstimateSerializer()
-    positive_agreement = EstimateSerializer(required=False)
-    negative_agreement = EstimateSerializer(required=False)
-    pairs = CoderPairSerializer(many=True)
-
-
-class ScaleAgreementSerializer(serializers.Serializer):
-    images = serializers.IntegerField()
-    alpha = EstimateSerializer()
-    icc = EstimateSerializer()
-
-
-class ResultsSerializer(serializers.Serializer):
-    study = serializers.CharField()
-    simulated = serializers.BooleanField()
-    codebook_version = serializers.IntegerField()
-    selection = _texts(help_text="The filters and settings, in words.")
-
-
-class AgreementSerializer(ResultsSerializer):
-    codes = serializers.DictField(child=CodeAgreementSerializer())
-    scales = serializers.DictField(child=ScaleAgreementSerializer())
-
-
-class GroupSerializer(serializers.Serializer):
-    round = serializers.CharField(allow_null=True)
-    model = serializers.CharField(allow_null=True)
-    condition = serializers.CharField(allow_null=True)
-    images = serializers.IntegerField()
-    mean = EstimateSerializer()
-    median = serializers.FloatField(allow_null=True)
-
-
-class ComparisonSerializer(serializers.Serializer):
-    factor = serializers.CharField()
-    levels = _texts()
-    within = serializers.DictField(child=serializers.CharField(allow_null=True))
-    test = serializers.CharField(help_text="paired_t, mann_whitney, kruskal_wallis, wilcoxon or friedman.")
-    statistic = serializers.FloatField(allow_null=True)
-    z = serializers.FloatField(allow_null=True)
-    p = serializers.FloatField(allow_null=True)
-    p_holm = serializers.FloatField(allow_null=True)
-    eta_squared = serializers.FloatField(allow_null=True)
-
-
-class StereotypingSerializer(ResultsSerializer):
-    outcome = serializers.CharField()
-    groups = GroupSerializer(many=True)
-    comparisons = ComparisonSerializer(many=True)
 
 
 def _filters(*names: str) -> list[OpenApiParameter]:
@@ -183,11 +131,11 @@ _describe(
     "put",
     "save_rating",
     "Save your answers",
-    dict.fromkeys([200, 409], AssignmentSerializer),
+    {200: AssignmentSerializer, 409: ConflictSerializer},
     request=coding.RatingSerializer,
     description="`revision` is the one that you started from. If it is stale, you get 409 with the stored rating.",
 )
-_describe(coding.SkipView, "post", "skip", "Skip an image", dict.fromkeys([200, 409], AssignmentSerializer))
+_describe(coding.SkipView, "post", "skip", "Skip an image", {200: AssignmentSerializer, 409: ConflictSerializer})
 _describe(
     results.AgreementView,
     "get",
