@@ -123,6 +123,11 @@ class Answers:
                     unknown[spellings.setdefault(word_key(word), word)].append(self.codes[key])
         return dict(sorted(unknown.items()))
 
+    def with_empty_cells(self) -> list[str]:
+        """The yes/no codes that have some."""
+        keys = (key for key, words in self.words.items() if "" in words and key in self.codes)
+        return [key for key in keys if self.codes[key].kind == Code.Kind.YES_NO]
+
     def never_no(self) -> list[str]:
         """Yes/no codes that have only yeses and empty cells, as when people mark with an x."""
         return [

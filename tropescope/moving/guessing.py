@@ -82,6 +82,19 @@ def guess_columns(table: Table, names: CodeNames, mapping: Mapping) -> dict[str,
     return {key: uses.get(key, unknown) for key in table.columns}
 
 
+def pattern_fault(pattern: str) -> str:
+    """Empty if headings can be read by it."""
+    code, image, coder = (pattern.count(f"{{{part}}}") for part in ("code", "image", "coder"))
+    if image and max(code, image, coder) > 1:
+        return "A pattern can have {code}, {image} and {coder} only once each, such as {code} [{image}]."
+    if pattern and not image and (coder, code) != (1, 1):
+        return (
+            "A pattern needs {coder} and {code} once each, such as {coder}_{code}, "
+            "or else {image}, such as {code} [{image}]."
+        )
+    return ""
+
+
 def unread_answers(table: Table, uses: dict[str, Use]) -> list[str]:
     """The headings of columns that are not read, but look as if they held answers."""
     rows = first_rows(table)
@@ -130,11 +143,8 @@ def _by_file_names(table: Table, uses: dict[str, Use]) -> dict[str, Use]:
 
 
 def _by_pattern(headings: dict[str, str], names: CodeNames, mapping: Mapping) -> dict[str, Use]:
-    if (mapping.pattern.count("{coder}"), mapping.pattern.count("{code}")) != (1, 1):
-        raise UserError(
-            "A pattern needs {coder} and {code} once each, such as {coder}_{code}, "
-            "or else {image}, such as {code} [{image}]."
-        )
+    if fault := pattern_fault(mapping.pattern):
+        raise UserError(fault)
     pattern = (
         re.escape(mapping.pattern).replace(r"\{coder\}", r"(?P<coder>[^\W_]+)").replace(r"\{code\}", "(?P<code>.+)")
     )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from studies.errors import UserError
 from studies.suffixes import IMAGE_SUFFIXES
 from studies.tables import column_key
 from tropescope.moving.guessing import CodeNames
@@ -42,8 +41,6 @@ class ImageHeading(NamedTuple):
 
 def by_pattern(pattern: str, texts: list[str], names: CodeNames) -> ImageHeading | None:
     """`texts` are a column's heading and label. Where they can be cut in several ways, a code of the study decides."""
-    if any(pattern.count(f"{{{part}}}") > 1 for part in ("code", "image", "coder")):
-        raise UserError("A pattern can have {code}, {image} and {coder} only once each, such as {code} [{image}].")
     found = [_heading(match) for text in texts for match in _cuts(pattern, text, names)]
     return next((each for each in found if names.find(each.question)), found[0] if found else None)
 

@@ -21,6 +21,7 @@ from tropescope.moving.overlaps import Overlaps
 from tropescope.moving.sheets import Sheet
 
 DESIGN = ("round", "model", "condition", "pair")
+SAME_IMAGES = "{image}"
 _COPY = re.compile(r"copy|backup|\(\d\)", re.I)
 _PART = re.compile(r"\{([^{}]*)\}")
 
@@ -65,7 +66,8 @@ class ImageNames:
         self.finder = ImageFinder(study)
         self.template = mapping.image_name
         self.suggested = ""  # a template for names that repeat
-        self.question = self.warning = ""
+        self.question = self.warning = self.cause = ""
+        self.templates = [BY_MODEL]  # that would make sense for these sheets
         self._made: dict[str, set[str]] = defaultdict(set)  # by the name as written
 
     def is_stored(self, written: str) -> bool:
@@ -74,6 +76,8 @@ class ImageNames:
     def label_sheets(self, sheets: Sequence[Sheet]) -> None:
         """A part of the name that no column or choice gives is taken from each sheet's own name."""
         given = {role for sheet in sheets for role in sheet.column_of}
+        self.templates += [f"{{{part}}}/{{image}}" for part in DESIGN if part in given - {"model"}]
+        self.templates += ["{sheet}/{image}"] if len(sheets) > 1 else []
         given |= {kind for kind in ("round", "model") if getattr(self._mapping, kind)}
         for sheet in (sheet for sheet in sheets if sheet.has_images and not sheet.is_named_like_the_team):
             named_like_a_model = is_model(sheet.label, self._names.stored["model"])
@@ -93,8 +97,8 @@ class ImageNames:
                 mention.facts[mention.sheet.label_is] = mention.sheet.label
 
     def ask(self, template: str, cause: str) -> None:
-        different, same = (self._mapping.hint(f'--image-name "{each}"') for each in (template, "{image}"))
-        self.suggested = template
+        different, same = (self._mapping.hint(f'--image-name "{each}"') for each in (template, SAME_IMAGES))
+        self.suggested, self.cause = template, cause
         self.question = f"{cause} Say whether these are different images{different} or the same ones{same}."
 
     def compare_sheets(self, overlaps: Overlaps, sheets: Sequence[Sheet], coders: Sequence[set[str]]) -> None:
@@ -167,6 +171,7 @@ class ImageNames:
         is_clear = all(known.folders or known.facts["model"] for each in repeated for known in self._namesakes(each[0]))
         if template == BY_MODEL and plainly_models and is_the_rule and is_clear:
             self.template = self.suggested = template
+            self.cause = f"These names repeat under each model: {names}."
             self.warning = f"Names repeat under each model ({names}), so there is an image for each model and name."
             for sheet in of_models:
                 sheet.label_is = "model"

@@ -18,10 +18,12 @@ from generation.prompts.rules import PROMPT_COLUMNS
 from studies.errors import InputError, Problems
 from studies.models import Study
 from studies.tables import Row, Table
+from studies.text import quoted
 from tropescope.moving import reading_warnings
 from tropescope.moving.answers import Answers
 from tropescope.moving.chosen_files import ChosenFiles
 from tropescope.moving.coders import Coders
+from tropescope.moving.guessing import pattern_fault
 from tropescope.moving.mapping import EXPORTED_ROLES, IMAGE_ROLES, Mapping
 from tropescope.moving.names import Names
 from tropescope.moving.overlaps import Overlaps, find_overlaps
@@ -37,6 +39,9 @@ class Translation:
 
     def __init__(self, study: Study, files: Sequence[tuple[str, Path]], mapping: Mapping) -> None:
         self.study, self.problems = study, Problems()
+        if fault := pattern_fault(mapping.pattern):
+            self.problems.add(quoted(mapping.pattern), fault)
+            mapping = replace(mapping, pattern="")
         self.names = Names(study, mapping)
         self.words = self.names.words  # by kind: each word as written, and as it is read
         self.mapping = mapping = self._with_names_read(mapping)
