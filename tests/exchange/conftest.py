@@ -1,5 +1,8 @@
 import pytest
 
+from tests.exchange.import_page import ImportPage
+from tests.factories import run
+
 
 @pytest.fixture
 def university(reference_data):
@@ -16,3 +19,30 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def import_page(paula, client_of):
+    """Opens the Import page's next step for some files."""
+    return lambda files: ImportPage(client_of(paula), files)
+
+
+@pytest.fixture
+def import_sheet(study, saved):
+    return lambda files, *flags: run("import_sheet", "audit", *map(saved, files, files.values()), *flags)
+
+
+@pytest.fixture(params=["command", "page"])
+def bring_in(request, import_sheet, import_page):
+    """Imports files with the flags, and in a second run of the test with the page's choices. Gives what was said."""
+
+    def by_page(files, flags=(), choices=None):
+        page = import_page(files)
+        for label, choice in (choices or {}).items():
+            page.choose(label, choice)
+        return page.finish().preview
+
+    def by_command(files, flags=(), choices=None):
+        return import_sheet(files, *flags)
+
+    return by_page if request.param == "page" else by_command
