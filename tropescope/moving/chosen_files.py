@@ -30,7 +30,7 @@ class ChosenFiles:
                 continue
             try:
                 self.incoming += read_source(
-                    name, path, codes, encoding=mapping.encoding, skip_sheets=mapping.skip_sheets
+                    name, path, codes, encoding=mapping.encoding, skip_sheets=mapping.skip_sheets, study=study
                 )
             except UserError as error:
                 if len(files) == 1 and not mapping.encoding:  # there is nothing to choose

@@ -1,13 +1,12 @@
 """Imports what a translation holds, with any pictures beside it, as one import."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from coding.importing.codes import CodesPart
 from coding.importing.layout import Layout
 from coding.importing.ratings import RatingsPart
-from coding.models import Code
 from generation.importing.entries import Options
 from generation.importing.part import ImagesPart
 from generation.importing.prompts import Question
@@ -20,11 +19,8 @@ from studies.errors import UserError
 from studies.importing.pipeline import Part, run_import
 from studies.progress import Progress, unwatched
 from studies.summary import Summary
-from studies.text import listed, quoted, some_of
-from tropescope.moving.guessing import unread_answers
-from tropescope.moving.mapping import IGNORE
 from tropescope.moving.pictures import Pictures, with_files_named_like_images
-from tropescope.moving.sheets import describe
+from tropescope.moving.reading_warnings import why_no_answers  # noqa: F401  it was released here
 from tropescope.moving.translation import Translation
 
 # Released names. Every import now lands whole, so neither limits anything.
@@ -57,24 +53,11 @@ def move_in(
         summary = run_import(
             study, actor, source, lambda alive: _plan(translation, actor, images, choices, alive), dry_run=dry_run
         )
-    warnings = list(dict.fromkeys([*_warnings(translation), *summary.warnings]))
+    warnings = list(dict.fromkeys([*translation.warnings, *summary.warnings]))
     for doubt in summary.doubts:
         if doubt.key == NO_CONTROL and (hint := translation.mapping.hint("--control")):
             warnings[warnings.index(doubt.text)] += f" Say which it is{hint}."
     return Summary(summary.counts, warnings, summary.columns, summary.sample, summary.changes, doubts=summary.doubts)
-
-
-def why_no_answers(translation: Translation) -> str:
-    """Empty unless the import would pass over what seem to be its only answers."""
-    if translation.has_answers:
-        return ""
-    headings = [heading for sheet in translation.sheets for heading in unread_answers(sheet.table, sheet.uses)]
-    if not headings:
-        return ""
-    return (
-        f"No answers are read. These columns look like answers: {listed(map(quoted, dict.fromkeys(headings)))}. "
-        f"To read one, say which code it answers, or that it is a new code{translation.mapping.hint('--column')}."
-    )
 
 
 def _read_images(
@@ -127,31 +110,3 @@ def _plan(
     if not (parts or any(sheet.incoming.codes for sheet in translation.sheets)):
         raise UserError(f"{translation.name}: no answers, and nothing about images or prompts, were found to import.")
     return parts
-
-
-def _warnings(translation: Translation) -> Iterator[str]:
-    hint = translation.mapping.hint
-    if no_answers := why_no_answers(translation):
-        yield no_answers
-    for sheet in translation.sheets:
-        if sheet not in translation.read_sheets:
-            yield f"{sheet.table.name} is left out, since none of its columns is read as an image, prompt or answer."
-    if control := translation.recalled_control:
-        yield f"{quoted(control)} is read as the control, since the study already has its images as the control."
-    for incoming in translation.incoming:
-        yield from incoming.table.warnings
-    columns = describe(translation.read_sheets).values()
-    if ignored := [quoted(heading) for heading, use in columns if use.role == IGNORE]:
-        yield f"These columns are not read: {some_of(ignored, 30)}."
-    if new := translation.answers.new.values():
-        yield f"These codes are added to the codebook. Check them there: {'; '.join(map(_outline, new))}."
-    if never_no := translation.answers.never_no():
-        yield (
-            f"{listed(never_no)}: there are only yeses and empty cells, and an empty cell counts as no answer. "
-            f"If it means no, say so{hint('--empty no')}."
-        )
-
-
-def _outline(code: Code) -> str:
-    values = f": {', '.join(code.values[:10])}" if code.values else ""
-    return f"{code.key} ({code.get_kind_display().lower()}{values})"
