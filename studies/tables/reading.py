@@ -26,6 +26,14 @@ _NUMBER = re.compile(r"[\d.,% -]*")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
+class SheetError(InputError):
+    """Faults in one sheet of a workbook, which could be left out."""
+
+    def __init__(self, sheet: str, problems: Sequence[str]) -> None:
+        super().__init__(problems)
+        self.sheet = sheet
+
+
 def read_table(
     source: Path | bytes,
     *,
@@ -119,7 +127,7 @@ def _pass_over(faults: list[tuple[Grid, InputError]], read: list[Table]) -> Iter
     """A warning for each faulty sheet that is only a summary or the like. Any other sheet's fault is raised."""
     for grid, fault in faults:
         if not read or (not has_side_title(grid) and may_hold_data(grid, [table.columns for table in read])):
-            raise fault
+            raise SheetError(grid.sheet, fault.problems) if grid.sheet else fault
         yield f"The sheet {quoted(grid.sheet)} is left out, since it cannot be read as a table. {fault}"
 
 

@@ -1,7 +1,9 @@
+import io
+
 import pytest
+from django.core.management import call_command
 
 from tests.exchange.import_page import ImportPage
-from tests.factories import run
 
 
 @pytest.fixture
@@ -29,7 +31,15 @@ def import_page(paula, client_of):
 
 @pytest.fixture
 def import_sheet(study, saved):
-    return lambda files, *flags: run("import_sheet", "audit", *map(saved, files, files.values()), *flags)
+    """Runs the command on some files, and gives all that it printed."""
+
+    def run(files, *flags):
+        said = io.StringIO()
+        paths = [str(saved(name, content)) for name, content in files.items()]
+        call_command("import_sheet", "audit", *paths, *flags, stdout=said, stderr=said)
+        return said.getvalue()
+
+    return run
 
 
 @pytest.fixture(params=["command", "page"])

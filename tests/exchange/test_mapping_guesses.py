@@ -65,7 +65,7 @@ def test_coders_are_found_in_the_headings_of_new_codes(read, headings, coders):
 
 
 def test_a_preview_says_when_it_reads_no_answers(preview):
-    page = preview(b"image,coder,Mood\na,k,1\nb,k,4")
+    page = preview(b"image,Mood\na,1\nb,4")
     assert "These columns look like answers: “Mood”" in page.text
     assert "Import without answers" in page.text
     assert "Check before importing" not in page.text

@@ -1,7 +1,5 @@
 """Workbooks and sheets as teams keep them, by command and on the Import page."""
 
-import json
-
 import pytest
 from django.core.management import CommandError
 
@@ -36,20 +34,21 @@ KIM = (["--coder", "Kim"], {"The coder": "Kim"})
         ({"s.xlsx": book(Flux="Image,Coder,Puzzle 1.png,Kim,1", Midjourney="Image,Coder,Puzzle 1.png,Kim,0")}, ()),
         ({"s.xlsx": book(Flux="Image,Puzzle 1.png,1", Midjourney="Image,Puzzle 1.png,0")}, KIM),
         ({"Flux.csv": "Image,Puzzle\n1.png,1", "Midjourney.csv": "Image,Puzzle\n1.png,0"}, KIM),
-        (
-            {"s.csv": "Image,Flux puzzle,Midjourney puzzle\n1.png,1,0"},
-            (["--coder", "Kim", "--image-name", "{model}/{image}"], None),
-        ),
     ],
-    ids=["a column", "sheets", "sheets with no coder", "files", "columns"],
+    ids=["a column", "sheets", "sheets with no coder", "files"],
 )
-def test_names_that_repeat_under_each_model_are_different_images(request, study, bring_in, import_page, files, said):
-    if said and said[1] is None and bring_in.__name__ == "by_page":
-        import_page(files).choose(SAME, "Different").press("Update this page").choose("The coder", "Kim").finish()
-    else:
-        bring_in(files, *said)
+def test_names_that_repeat_under_each_model_are_different_images(study, bring_in, files, said):
+    bring_in(files, *said)
     assert answers_in(study) == BY_MODEL
     assert design(study) == {("Flux/1.png", "Flux"), ("Midjourney/1.png", "Midjourney")}
+
+
+def test_columns_for_each_model_are_not_coders(study, import_sheet, import_page):
+    files = {"s.csv": "Image,Flux puzzle,Midjourney puzzle\n1.png,1,0"}
+    page = import_page(files).choose(SAME, "Different").press("Update this page")
+    page.choose("The coder", "Kim").finish()
+    assert answers_in(study) == BY_MODEL
+    assert "Nothing to change" in import_sheet(files, "--coder", "Kim", "--image-name", "{model}/{image}")
 
 
 def test_each_models_image_finds_its_own_file(study, import_page):
@@ -84,8 +83,8 @@ def test_sheets_can_be_about_the_same_images(study, bring_in):
 
 def team_files(layout, name):
     """Kim and Lee differ on b, and the team says yes."""
-    answers = {"Kim": "101", "Lee": "111", name: "111"} if layout else {}
-    answers = {coder: dict(zip("abc", [*given[:2], "0"], strict=True)) for coder, given in answers.items()}
+    given = {"Kim": "100", "Lee": "110", name: "110"}
+    answers = {coder: dict(zip("abc", values, strict=True)) for coder, values in given.items()}
     sheets = {coder: "Image,Puzzle " + " ".join(map(",".join, each.items())) for coder, each in answers.items()}
     if layout == "sheets":
         return {"s.xlsx": book(**sheets)}
@@ -115,7 +114,7 @@ def test_the_teams_answers_can_be_decisions(study, bring_in, layout, name):
     assert coders(study) == {"Kim", "Lee"}
     decisions = Decision.objects.filter(superseded=False)
     assert list(decisions.values_list("image__name", "code_key", "value")) == [("b", "puzzle", "yes")]
-    assert "0.444" in json.dumps(json.loads(run("agreement", "audit", "--format", "json")))  # alpha, of two coders
+    assert "0.444" in run("agreement", "audit", "--format", "json")  # alpha, of the two coders
 
 
 def test_a_coder_can_be_called_final(study, bring_in):
@@ -159,7 +158,8 @@ def test_a_coder_can_be_left_out(study, bring_in):
 
 def test_an_encoding_can_be_chosen(study, import_sheet, import_page):
     files = {"s.csv": "image,coder,puzzle\nb,Élève,1".encode("mac_roman")}
-    page = import_page(files).choose("Encoding", "Western European (Mac)").press("Update this page")
+    page = import_page(files).choose("Encoding", "Western European (Mac)").press("Try again")
+    assert "Élève" in page.text
     page.finish()
     import_sheet({"t.csv": "image,coder,puzzle\nb,田中,1".encode("cp932")}, "--encoding", "cp932")
     assert coders(study) == {"Élève", "田中"}

@@ -62,7 +62,8 @@ def test_a_row_for_each_rater_needs_no_choice(study, bring_in, tool):
 def test_a_pattern_reads_headings_that_cannot_be_guessed(study, bring_in):
     sheet = "Rater,1 ~ puzzle,2 ~ puzzle,1 ~ Comment\nKim,1,0,dark\nLee,0,0,"
     bring_in({"form.csv": sheet}, ["--pattern", "{image} ~ {code}"], {"A pattern": "{image} ~ {code}"})
-    assert answers_in(study) == {(dict(a="1", b="2")[image[0]], *rest): value for (image, *rest), value in FOUR.items()}
+    names = {"a.png": "1", "b.png": "2"}
+    assert answers_in(study) == {(names[image], *rest): value for (image, *rest), value in FOUR.items()}
     assert list(Rating.objects.exclude(note="").values_list("note", flat=True)) == ["dark"]
 
 
@@ -119,8 +120,10 @@ def test_a_long_list_of_new_coders_says_how_many_it_leaves_out(study, bring_in):
     "sheet",
     [
         "image,coder,puzzle,note\na.png,Kim,yes,was yes\na.png,Kim,no,was no",
-        "image,coder,puzzle,note,timestamp\na.png,Kim,no,was no,2026-03-04 10:09\na.png,Kim,yes,was yes,2026-03-04 10:00",
-        "Timestamp,Name,Puzzle [a.png],Note [a.png]\n3/14/2025 10:00:00,Kim,Yes,was yes\n3/14/2025 11:00:00,kim,No,was no",
+        "image,coder,puzzle,note,timestamp\na.png,Kim,no,was no,2026-03-04 10:09\n"
+        "a.png,Kim,yes,was yes,2026-03-04 10:00",
+        "Timestamp,Name,Puzzle [a.png],Note [a.png]\n3/14/2025 10:00:00,Kim,Yes,was yes\n"
+        "3/14/2025 11:00:00,kim,No,was no",
     ],
     ids=["by order", "by time", "a form sent twice"],
 )

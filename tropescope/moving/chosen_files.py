@@ -8,6 +8,7 @@ from coding.models import Code
 from studies.errors import InputError, UserError
 from studies.models import Study
 from studies.tables.cells import word_key
+from studies.tables.reading import SheetError
 from tropescope.moving import own_tables
 from tropescope.moving.guessing import CodeNames
 from tropescope.moving.incoming import Incoming
@@ -24,6 +25,7 @@ class ChosenFiles:
         self.names = list(dict.fromkeys(name for name, _ in files))
         self.incoming: list[Incoming] = []
         self.faults: dict[str, list[str]] = {}  # by file
+        self.faulty_sheet: dict[str, str] = {}  # by workbook: the sheet that keeps it from being read
         self.codebooks = own_tables.Codebooks(codes)
         for name, path in files:
             if name in mapping.skip_files:
@@ -32,6 +34,9 @@ class ChosenFiles:
                 self.incoming += read_source(
                     name, path, codes, encoding=mapping.encoding, skip_sheets=mapping.skip_sheets, study=study
                 )
+            except SheetError as error:
+                self.faulty_sheet[name] = error.sheet
+                self.add_fault(name, error)
             except UserError as error:
                 if len(files) == 1 and not mapping.encoding:  # there is nothing to choose
                     raise

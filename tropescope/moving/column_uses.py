@@ -8,7 +8,7 @@ from coding.importing.layout import read_answer
 from generation.prompts.rules import PROMPT_COLUMNS
 from studies.tables import Table, column_key
 from tropescope.moving import image_headings
-from tropescope.moving.guessing import LONG_NAMES, CodeNames, guess_columns, role_named
+from tropescope.moving.guessing import LONG_NAMES, CodeNames, guess_columns, role_named, unread_answers
 from tropescope.moving.image_headings import NO_QUESTION, ImageHeading
 from tropescope.moving.mapping import ANSWER, IGNORE, NEW, TAG, Mapping, Use
 from tropescope.moving.new_codes import first_rows, looks_like_answers
@@ -39,7 +39,7 @@ class ColumnUses:
             return self._with_respondent(uses)
         if is_alone and "timestamp" in uses and any(use.holds_answers and not use.coder for use in uses.values()):
             return self._with_respondent(uses)
-        return self._with_tags(uses)
+        return self._with_tags(self._with_new_codes(uses))
 
     def _free(self, uses: dict[str, Use]) -> dict[str, Use]:
         """Less the roles that the user has given to another column."""
@@ -103,6 +103,18 @@ class ColumnUses:
         if "rated_at" not in roles and (key := self.survey.time(taken)):
             uses[key] = Use("rated_at")
         return uses
+
+    def _with_new_codes(self, uses: dict[str, Use]) -> dict[str, Use]:
+        """A sheet that names images and coders holds answers, even if no heading is a code of the study."""
+        roles = {use.role for use in uses.values()}
+        is_ratings = "coder" in roles and roles & {"image", "file"}
+        if not (self._mapping.guess_new_codes and is_ratings):
+            return uses
+        if any(use.holds_answers and not (key in self._said and use.role == NEW) for key, use in uses.items()):
+            return uses
+        likely = unread_answers(self._table, uses)
+        keys = (key for key, heading in self._table.headings.items() if heading in likely and key not in self._said)
+        return uses | dict.fromkeys(keys, Use(NEW))
 
     def _with_tags(self, uses: dict[str, Use]) -> dict[str, Use]:
         """In a table of prompts, every further column is a tag."""

@@ -103,6 +103,7 @@ class Mapping:
     repeats: str = ""  # "first" or "last": which to keep of two answers by one coder
     consensus: dict[str, str] = field(default_factory=dict)  # by name such as "final", or "" for all: how to read it
     like_own_commands: bool = False  # read a manifest or a table of prompts as import_images and import_prompts do
+    guess_new_codes: bool = False  # only where the user is shown the guesses before anything is saved
 
     def hint(self, flag: str) -> str:
         """For the end of a sentence of advice. Someone in a browser has no flags to give."""

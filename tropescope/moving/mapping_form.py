@@ -39,6 +39,7 @@ def read_mapping(answers: dict[str, str]) -> Mapping:
         correct=answers.get("correct") == YES,
         encoding=answers.get("encoding", "").strip(),
         like_own_commands=True,
+        guess_new_codes=True,
     )
     for name, answer in answers.items():
         kind, _, key = name.partition(":")

@@ -54,6 +54,7 @@ class Survey:
     def __init__(self, table: Table) -> None:
         self._table, self._rows = table, first_rows(table)
         keys = set(map(_squeezed, table.columns))
+        keys |= {match[1].lower() for match in map(_LIME_CODE.fullmatch, table.headings.values()) if match}
         if "workerid" in keys and any(key.startswith(("input.", "answer.")) for key in table.columns):
             self.tool = MTURK
         elif keys & {"submitdate", "datesubmitted"} and "lastpage" in keys:

@@ -143,6 +143,8 @@ class Translation:
             naming.compare_sheets(self.overlaps, sheets, coders)
         for question in filter(None, (naming.question, self.answers.marks_question())):
             self.problems.add(self.name, question)
+        if self.files.names and set(self.files.names) <= set(self.mapping.skip_files):
+            self.problems.add("Every file is left out", "choose at least one to read.")
         holds_anything = self.has_answers or self.images.manifest or self._prompts or self.answers.new
         if not holds_anything and (left_out := list(self.coders.warnings())):
             self.problems.add(self.name, " ".join(["there is nothing left to import.", *left_out]))

@@ -72,6 +72,7 @@ def columns(translation: Translation) -> Iterator[dict[str, Any]]:
     labels = {value: label for _, choices in uses(translation) for value, label, _ in choices}
     places = _places(translation)
     sheets = [sheet for sheet in translation.sheets if sheet.uses]
+    unread = {heading for sheet in translation.read_sheets for heading in sheet.unread_answers()}
     for key, (heading, use) in describe(translation.sheets).items():
         cells = (row[own] for sheet, own in places[key] for row in sheet.sample)
         examples = list(dict.fromkeys(cell.replace("\n", " + ")[:100] for cell in cells if cell))[:3]
@@ -89,6 +90,7 @@ def columns(translation: Translation) -> Iterator[dict[str, Any]]:
             "use": what,
             "label": labels[what],
             "coder": use.coder or use.model,
+            "may_hold_answers": what == IGNORE and heading in unread,
             "folded": is_aside or (what == IGNORE and (is_bookkeeping or not examples)),
         }
 

@@ -39,6 +39,8 @@ def files(translation: Translation, answers: dict[str, str]) -> Iterator[dict[st
             what = read_as.get((name, tables[0].sheet), LEFT_OUT) if tables and not faults else "It cannot be read"
         notes = [*faults[:3], *(warning for table in tables for warning in table.warnings)]
         yield row(name, f"file:{name}" if len(chosen.names) > 1 else "", what, list(dict.fromkeys(notes)))
+        if sheet := chosen.faulty_sheet.get(name):
+            yield row(sheet, f"sheet:{sheet}", "It holds the fault", [], True)
         for table in tables:
             if tables_in[name] > 1 or answers.get(f"sheet:{table.sheet}") == NO:
                 yield row(table.sheet, f"sheet:{table.sheet}", read_as.get((name, table.sheet), LEFT_OUT), [], True)
