@@ -30,7 +30,7 @@ def test_a_pi_maps_a_sheet_mends_what_is_unclear_and_imports_it(page_of, paula, 
     click(page, "Change how they are read")
     click(page, "Show a preview")
     assert not paula.study.images.exists()
-    click(page, "Import")
+    page.get_by_role("button", name="Import", exact=True).click()
     sees(page, "Imported.")
     assert answers_in(paula.study) == {
         ("a", "Kim", "puzzle"): "yes",

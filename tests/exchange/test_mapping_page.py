@@ -15,7 +15,7 @@ def test_a_codebook_prompts_and_ratings_are_told_apart(study, import_page):
         "1.csv": "Ratings and details of images",
         "2.csv": "A table of prompts",
         "3.csv": "A codebook, with 1 code",
-        "4.csv": "Not read, since it names no image and holds no prompts",
+        "4.csv": "Nothing to import: it names no image and holds no prompts",
     }
     assert page.found == ["2 images", "2 prompts", "2 conditions", "1 coder", "1 new code"]
     page.finish()

@@ -10,7 +10,7 @@ from studies.errors import Problems, UserError
 from studies.models import Study
 from studies.tables import Row
 from studies.text import quoted
-from tropescope.moving.image_names import ImageNames, Mention, parts_of
+from tropescope.moving.image_names import DESIGN, ImageNames, Mention, parts_of
 from tropescope.moving.mapping import Mapping
 from tropescope.moving.names import Names
 from tropescope.moving.sheets import Sheet
@@ -47,7 +47,15 @@ class SheetImages:
         self._names.recalled_control = self.stored.word_for_control(conditions)
         for mention in mentions:
             self._add(mention)
+        for sheet in (sheet for sheet in sheets if not (sheet.has_images or sheet.is_prompt_list)):
+            self._read_names(sheet)
         self.named = {sheet: {where: one.name for where, one in each.items()} for sheet, each in found.items()}
+
+    def _read_names(self, sheet: Sheet) -> None:
+        """So that the page can ask about them while it asks which column names the image."""
+        for row in sheet.rows.variants(sheet.rows.images):
+            for kind in DESIGN:
+                self._names.read(kind, sheet.get(row, kind))
 
     def _mentions(self, sheet: Sheet) -> Iterator[tuple[Where, Mention]]:
         of_columns = dict.fromkeys((use.image, use.model) for use in sheet.answer_columns.values()) or [("", "")]

@@ -9,8 +9,8 @@ from studies.text import quoted
 from tropescope.views.errors import unusable
 
 LARGEST_ID = 2**63 - 1
-# The paths of a chosen folder's files come as one field, which only the limit on a whole form bounds.
-LONG_FIELDS = {"folder_paths"}
+# A chosen folder's paths, and the guesses at a sheet's columns, each come as one field. A form's limit bounds them.
+LONG_FIELDS = {"folder_paths", "answer-guesses"}
 
 
 class RefuseOddRequests:

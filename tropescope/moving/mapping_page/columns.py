@@ -71,13 +71,12 @@ def uses(translation: Translation) -> list[tuple[str, list[tuple[str, str, bool]
 def columns(translation: Translation) -> Iterator[dict[str, Any]]:
     labels = {value: label for _, choices in uses(translation) for value, label, _ in choices}
     places = _places(translation)
-    sheets = [sheet for sheet in translation.sheets if sheet.uses]
+    sheets_differ = len({sheet for (sheet, _), *_ in places.values()}) > 1
     unread = {heading for sheet in translation.read_sheets for heading in sheet.unread_answers()}
     for key, (heading, use) in describe(translation.sheets).items():
         cells = (row[own] for sheet, own in places[key] for row in sheet.sample)
         examples = list(dict.fromkeys(cell.replace("\n", " + ")[:100] for cell in cells if cell))[:3]
-        holders = list(dict.fromkeys(sheet for sheet, _ in places[key]))
-        is_aside = not any(sheet in translation.read_sheets for sheet in holders)
+        is_aside = not any(sheet in translation.read_sheets for sheet, _ in places[key])
         is_bookkeeping = all(sheet.survey.is_bookkeeping(own) for sheet, own in places[key])
         what = use.what if use.what in labels else NEW
         sheet, own = places[key][0]
@@ -85,8 +84,9 @@ def columns(translation: Translation) -> Iterator[dict[str, Any]]:
             "key": key,
             "heading": heading,
             "question": sheet.table.labels.get(key, "") if sheet.title(own) != heading else "",
-            "where": "" if len(holders) == len(sheets) else ", ".join(sheet.table.name for sheet in holders),
+            "where": sheet.table.name if sheets_differ else "",
             "examples": examples,
+            "first_values": " · ".join(examples),
             "use": what,
             "label": labels[what],
             "coder": use.coder or use.model,

@@ -37,7 +37,8 @@ def files(translation: Translation, answers: dict[str, str]) -> Iterator[dict[st
             what = counted(len(tables), "sheet")
         else:
             what = read_as.get((name, tables[0].sheet), LEFT_OUT) if tables and not faults else "It cannot be read"
-        notes = [*faults[:3], *(warning for table in tables for warning in table.warnings)]
+        causes = [fault.removeprefix(f"{name}: ").partition(" Save it as")[0] for fault in faults[:3]]
+        notes = [*causes, *(warning for table in tables for warning in table.warnings)]
         yield row(name, f"file:{name}" if len(chosen.names) > 1 else "", what, list(dict.fromkeys(notes)))
         if sheet := chosen.faulty_sheet.get(name):
             yield row(sheet, f"sheet:{sheet}", "It holds the fault", [], True)
@@ -78,7 +79,7 @@ def _read_as(translation: Translation, sheet: Sheet) -> str:
     if sheet.is_prompt_list:
         return "A table of prompts"
     if sheet not in translation.read_sheets:
-        return "Not read, since it names no image and holds no prompts"
+        return "Nothing to import: it names no image and holds no prompts"
     if not sheet.has_images:
         return "Not clear yet: choose the column that names the image"
     if sheet.is_decisions_table:

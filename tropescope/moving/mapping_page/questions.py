@@ -50,7 +50,8 @@ def _whose(translation: Translation) -> Iterator[Field]:
     if translation.coder_from == "row" or any(sheet.image_headings for sheet in sheets):
         choices["row"] = "Each row is one coder’s"
     is_open = not all(sheet.coder or sheet.rows_are_coders for sheet in sheets)
-    why = f"No column names the coder in {some_of((sheet.table.name for sheet in sheets), 3)}."
+    files = dict.fromkeys(sheet.incoming.file for sheet in sheets)
+    why = f"No column names the coder in {some_of(files, 3)}."
     yield Field("coder_from", "Whose answers are these?", choices, None if is_open else translation.coder_from, why)
     yield Field("coder", "The coder", help="Only if one person gave them all.")
 
@@ -72,9 +73,7 @@ def _team_answers(translation: Translation) -> Iterator[Field]:
         consensus.LEAVE_OUT: "Leave them out",
         consensus.CODER: "One more coder’s own answers",
     }
-    why = (
-        "The name suggests that they were agreed or worked out from the coders’. Unless you choose, they are left out."
-    )
+    why = "They seem to be the team’s result, and not one person’s. Unless you choose, they are left out."
     for name in translation.coders.consensus:
         yield Field(f"consensus:{name}", f"What are the answers of {quoted(name)}?", choices, None, why, radios=True)
 
