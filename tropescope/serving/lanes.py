@@ -36,6 +36,7 @@ class Lanes:
         self._pools = {lane: ThreadedTaskDispatcher() for lane in THREADS}
 
     def start(self) -> None:
+        lane_for("/")  # imports every view now, and not at the first request, in the thread that listens to everyone
         for lane, pool in self._pools.items():
             pool.set_thread_count(THREADS[lane])
 

@@ -50,6 +50,8 @@ def listen(host: str, port: int, **options: Any) -> Any:
 
 
 class _Parser(HTTPRequestParser):
+    path: str
+    headers: dict[str, str]
     refused = False
 
     def parse_header(self, header_plus: bytes) -> None:
