@@ -80,6 +80,7 @@ def one_of_each_kind(fields):
     return list({re.sub(r"[-:].*", "", name): name for name in reversed(fields)}.values())
 
 
+@pytest.mark.slow
 def test_odd_values_in_any_form_or_link_are_answered(visits):
     faults, tried = {}, set()
     for page, client in pages_of(visits):
@@ -102,6 +103,7 @@ def test_odd_values_in_any_form_or_link_are_answered(visits):
     assert faults == {}
 
 
+@pytest.mark.slow
 def test_odd_values_in_any_field_of_the_api_are_answered(visits, world):
     document = json.loads(Client().get("/api/v1/openapi.json").content)
     schemas = document["components"]["schemas"].values()
