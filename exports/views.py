@@ -57,7 +57,7 @@ class ArchiveForm(DisclosureForm):
     )
     neutral_names = forms.BooleanField(
         label="Give the images neutral names",
-        help_text="They become image-0001, image-0002 and so on, and text inside their files is removed.",
+        help_text="Images are then called image-0001, image-0002 and so on. Text inside their files is removed.",
         required=False,
     )
     field_order = ["images", "excluded_files", "neutral_names"]

@@ -27,7 +27,7 @@ def midjourney_warning(study: Study) -> str:
     count = study.images.filter(Q(embedded__tool="Midjourney") | Q(name__regex=_JOB.pattern)).count()
     if not count:
         return ""
-    return f"This study has {counted(count, 'image')} from Midjourney, which puts the user name in names and files."
+    return f"This study has {counted(count, 'image')} from Midjourney, whose names and files can hold your user name."
 
 
 class OwnNames:
