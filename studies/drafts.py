@@ -58,3 +58,4 @@ def remove_draft(draft: Path) -> None:
         shutil.rmtree(draft)
     else:  # release 0.1.0 wrote single files
         draft.unlink(missing_ok=True)
+    lock_path(f"draft-{draft.stem.rpartition('-')[2]}").unlink(missing_ok=True)

@@ -1,3 +1,4 @@
+import errno
 import io
 import os
 
@@ -8,6 +9,7 @@ from generation import files
 from generation.models import Image, ImageFile
 from studies.bulk import bulk_write
 from studies.commands import replacing
+from studies.uploads import scratch_folder
 from tests.factories import make_image, picture, run
 from tropescope.operations import orphans
 
@@ -49,8 +51,13 @@ def test_what_is_being_written_is_neither_an_orphan_nor_missing(study, data):
     old, _ = without_a_record(), without_a_record()
     os.utime(default_storage.path(old.storage_name), (0, 0))
     (awaited := files.inspect(picture())).save()
-    with bulk_write(study, "images.imported") as write, replacing(data / "export.csv") as draft:
+    with (
+        bulk_write(study, "images.imported") as write,
+        replacing(data / "export.csv") as draft,
+        scratch_folder() as scratch,
+    ):
         draft.touch()
+        (scratch / "database.sqlite3").touch()
         write.insert(Image, [Image(study=study, name="staged", file=awaited)])
         before = stored(data)
         assert "All are present" in run("check_files", "--remove-orphans")
@@ -64,3 +71,14 @@ def test_an_orphan_that_is_imported_before_its_removal_stays(study):
     images = [make_image(study, str(number), content=content) for number, content in enumerate(contents)]
     assert (len(list(found.lines())), orphans.remove(found)) == (2, 0)
     assert [files.original(image.file) for image in images] == contents
+
+
+def test_without_file_locks_commands_run_and_no_draft_is_taken_for_abandoned(study, data, monkeypatch):
+    def unsupported(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("django.core.files.locks.lock", unsupported)
+    with replacing(data / "export.csv") as draft, scratch_folder() as scratch:
+        draft.touch()
+        assert "orphan" not in run("check_files", "--remove-orphans")
+        assert draft.exists() and scratch.exists()

@@ -67,11 +67,14 @@ def test_an_interrupted_command_prints_one_line_and_leaves_nothing(prepared, num
     assert files_of(prepared) == before
 
 
-def test_check_files_finds_the_draft_of_a_killed_command_outside_the_data_folder(prepared):
-    signalled(prepared, signal.SIGKILL, "export", "audit", "--output", "killed.csv")
+def test_check_files_removes_all_that_a_killed_backup_left_in_and_outside_the_data_folder(prepared):
+    before = files_of(prepared)
+    signalled(prepared, signal.SIGKILL, "backup", "killed.zip")
     [draft] = prepared.folder.glob(".*.part")
-    assert f"half written: {draft}" in prepared.run("check_files", "--remove-orphans")
-    assert not draft.exists()
+    [scratch] = prepared.data.glob("uploads/scratch-*")
+    listed = prepared.run("check_files", "--remove-orphans")
+    assert f"half written: {draft}" in listed and f"half written: {scratch}" in listed
+    assert files_of(prepared) == before
 
 
 def test_a_backup_is_not_restored_under_a_live_server(site):

@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
+from django.conf import settings
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from generation import unused_files
 from generation.models import ImageFile
-from studies import bulk
+from studies import bulk, uploads
 from studies.drafts import abandoned_drafts, remove_draft
 from studies.jobs import control
 from studies.jobs.models import Job, Shift
+from studies.locks import try_lock
 from studies.models import BulkWrite, Study
 
 # While an import or a job runs, a file younger than this may be about to get its row.
@@ -29,12 +31,13 @@ class Orphans:
     pictures: dict[str, str] = field(default_factory=dict)  # originals and renditions with no record: name to hash
     job_files: list[str] = field(default_factory=list)
     drafts: list[Path] = field(default_factory=list)
+    scratch_folders: list[Path] = field(default_factory=list)
     spared_new_files: bool = False
 
     def lines(self) -> Iterator[str]:
         yield from (f"orphan, used by no study: {file.storage_name}" for file in self.records)
         yield from (f"orphan, with no record: {name}" for name in [*self.pictures, *self.job_files])
-        yield from (f"orphan, half written: {draft}" for draft in self.drafts)
+        yield from (f"orphan, half written: {draft}" for draft in [*self.drafts, *self.scratch_folders])
 
 
 def find_orphans() -> Orphans:
@@ -52,7 +55,7 @@ def find_orphans() -> Orphans:
     def is_settled(name: str) -> bool:
         return not busy or _is_old(name)
 
-    orphans = Orphans(drafts=abandoned_drafts(), spared_new_files=busy)
+    orphans = Orphans(drafts=abandoned_drafts(), scratch_folders=list(_abandoned_scratch()), spared_new_files=busy)
     orphans.records = [file for file in unused if is_settled(file.storage_name)]
     orphans.job_files = [name for name in job_files if name not in kept and is_settled(name)]
     for name in pictures:
@@ -70,7 +73,17 @@ def remove(orphans: Orphans) -> int:
         default_storage.delete(name)
     for draft in orphans.drafts:
         remove_draft(draft)
-    return removed + len(orphans.job_files) + len(orphans.drafts)
+    uploads.sweep_scratch_folders(patience=0)
+    return removed + len(orphans.job_files) + len(orphans.drafts) + len(orphans.scratch_folders)
+
+
+def _abandoned_scratch() -> Iterator[Path]:
+    """A killed backup leaves its copy of the database in one."""
+    for folder in sorted(Path(settings.DATA_FOLDER, "uploads").glob(f"{uploads.SCRATCH}*")):
+        with try_lock(folder.name) as is_unused:
+            is_abandoned = is_unused and folder.exists()
+        if is_abandoned:
+            yield folder
 
 
 def _is_busy() -> bool:
