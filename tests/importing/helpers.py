@@ -10,8 +10,6 @@ from studies.models import Study
 from tests.factories import run
 from tropescope.moving.undo import preview_undo, undo_import
 
-TIMES = ("first_saved_at", "last_saved_at", "decided_at")
-
 
 def as_csv(rows):
     output = io.StringIO()

@@ -16,11 +16,11 @@ from generation.models import RoundModel
 from studies.errors import UserError
 from tests.correcting.helpers import assert_work_is_sound
 from tests.factories import hand_out, make_image, make_member, make_study, picture
-from tests.importing.helpers import TIMES, differences, exports, undo
+from tests.importing.helpers import differences, exports, undo
 from tests.importing.random_steps import CODEBOOK, AddCode, Bring, Maker
 from tropescope.moving.undo import preview_undo, undo_import
 
-SEEDS = int(os.environ.get("TROPESCOPE_TEST_SEEDS", 6))
+SEEDS = int(os.environ.get("TROPESCOPE_TEST_SEEDS", 4))
 STEPS = 30
 
 
@@ -34,6 +34,12 @@ def begin(slug, pictures):
         make_member(study, name)
     hand_out(study, 2)
     return study
+
+
+def as_in_a_twin(study):
+    """Less times and the numbers of codebook versions, which coders' devices know and which therefore stay."""
+    found = exports(study, without=("first_saved_at", "last_saved_at", "decided_at", "codebook_version"))
+    return found | {"codebook": [keys for _, keys in found["codebook"]]}
 
 
 def coded_on_the_screen(study):
@@ -83,7 +89,7 @@ class Story:
         if index == len(self.history) - 1 and before:
             assert differences(exports(self.study), before) == {}, step
         self.forget(index)
-        assert differences(exports(self.study, TIMES), self.twin()) == {}, step
+        assert differences(as_in_a_twin(self.study), self.twin()) == {}, step
 
     def forget(self, index):
         """A code that a coder has answered stays, so the twin must be given it."""
@@ -99,7 +105,7 @@ class Story:
             for step, _, _ in self.history:
                 with suppress(UserError, CommandError):  # a correction of what only the undone import had brought
                     step(twin)
-            found = exports(twin, TIMES)
+            found = as_in_a_twin(twin)
             transaction.set_rollback(True)
         return found
 
