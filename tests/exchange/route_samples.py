@@ -10,7 +10,7 @@ def samples(world):
     job = Job.objects.create(study=world.study, started_by=world.pi, kind="export", title="Export", state="stopped")
     import_prompts(world.study, world.pi, read_table(b"prompt,condition\nA deaf person,deaf\n", name="prompts.csv"))
     return {
-        "moving:undo": {"import_id": world.study.imports.latest("id").pk},
+        **{name: {"import_id": world.study.imports.latest("id").pk} for name in ("moving:undo", "api:undo_import")},
         "api:prompt": {"prompt_id": prompt.pk},
         "api:round": {"round_id": round.pk},
         **{name: {"image_id": world.images[0].pk} for name in ("api:image_details", "api:image_file")},

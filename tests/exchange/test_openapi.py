@@ -59,6 +59,8 @@ def import_and_export(call):
     call("post", f"{STUDY}imports/images/", {"pictures": SimpleUploadedFile("a.png", picture())})
     call("post", f"{STUDY}imports/sheets/", {"files": SimpleUploadedFile("s.csv", b"image,coder,blue\na.png,lee,no")})
     call("post", f"{STUDY}ratings/", {"ratings": [{"image": "a.png", "coder": "kim", "answers": {"blue": "yes"}}]})
+    latest = call("get", f"{STUDY}imports/")["results"][-1]["id"]
+    call("post", f"{STUDY}imports/{latest}/undo/", {"dry_run": True})
     image = call("get", f"{STUDY}images/")["results"][0]
     call("get", f"{STUDY}images/{image['id']}/")
     call("get", image["file_url"])

@@ -178,7 +178,7 @@ def test_a_label_studio_export_is_taken_by_the_released_page_for_ratings(study, 
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"paper.pdf": b"%PDF-1.7\n\x00\x01"}, "paper.pdf: "),
+        ({"paper.pdf": picture(format="PDF")}, "paper.pdf: "),
         ({"empty.zip": zipped({"notes.docx": b"x"})}, "No table, and no PNG, JPEG or WebP image, was found"),
         ({"study.zip": zipped({"archive.json": "{}", "SHA256SUMS": ""})}, "a whole study’s archive"),
     ],

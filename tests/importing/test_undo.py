@@ -177,6 +177,16 @@ def test_a_snapshot_keeps_what_an_undo_takes_away(study, image, blank_figures, t
     assert (tmp_path / "again.html").read_text() == (tmp_path / "frozen.html").read_text()
 
 
+def test_a_program_lists_and_undoes_imports_by_the_api(study, image, paula, client_of):
+    client, imports = client_of(paula), "/api/v1/studies/audit/imports/"
+    bring("import_ratings", study, "image,coder,puzzle\na,kim,yes")
+    url = f"{imports}{client.get(imports).json()['results'][0]['id']}/undo/"
+    assert "1 answer" in client.post(url, {"dry_run": True}, "application/json").json()["goes"]
+    assert answers_in(study)
+    assert [client.post(url, {}, "application/json").status_code for _ in range(2)] == [200, 400]
+    assert (answers_in(study), client.get(imports).json()["results"][0]["undone"]) == ({}, True)
+
+
 def test_a_large_undo_is_a_job(study, image, paula, client_of, monkeypatch):
     monkeypatch.setattr(views, "LARGE", 0)
     record = bring("import_ratings", study, "image,coder,puzzle\na,kim,yes")

@@ -34,6 +34,10 @@ class UploadSerializer(serializers.Serializer):
 class ImageUploadSerializer(UploadSerializer):
     manifest = serializers.FileField(required=False)
     prefix = serializers.CharField(default="", allow_blank=True, help_text="Put before each image’s name.")
+    path_pattern = serializers.CharField(default="", allow_blank=True, help_text="Such as {model}/{condition}/{pair}.")
+    control = serializers.CharField(default="", allow_blank=True, help_text="The condition that is the control.")
+    correct = serializers.BooleanField(default=False, help_text="The values given replace stored ones.")
+    encoding = serializers.CharField(default="", allow_blank=True, help_text="Of the manifest, and of names in a zip.")
 
 
 class SheetUploadSerializer(UploadSerializer):
@@ -75,7 +79,7 @@ class ImageImportView(StudyApiView):
         """As the command `import_images` does."""
         given: dict[str, Any] = validated(ImageUploadSerializer, request.data)
         file = given.pop("manifest", None)
-        manifest = read_manifest(file.read(), file.name) if file else None
+        manifest = read_manifest(file.read(), file.name, encoding=given["encoding"]) if file else None
         with on_disk(given.pop("pictures", [])) as pictures:
             summary = import_images(self.member.study, self.member, pictures, manifest=manifest, **given)
         return Response(SummarySerializer(summary).data)

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.urls import include, path
 
-from tropescope.api import document, exports, images, imports, jobs, prompts, ratings, rounds, studies, tokens
+from tropescope.api import document, exports, images, imports, jobs, prompts, ratings, rounds, studies, tokens, undoing
 
 # At the root
 page_urlpatterns = [
@@ -20,6 +20,8 @@ _in_study = [
     path("images/", images.ImagesView.as_view(), name="images"),
     path("images/<int:image_id>/", images.ImageView.as_view(), name="image_details"),
     path("images/<int:image_id>/file/", images.ImageFileView.as_view(), name="image_file"),
+    path("imports/", undoing.ImportsView.as_view(), name="imports"),
+    path("imports/<int:import_id>/undo/", undoing.UndoView.as_view(), name="undo_import"),
     path("imports/images/", imports.ImageImportView.as_view(), name="import_images"),
     path("imports/sheets/", imports.SheetImportView.as_view(), name="import_sheets"),
     path("ratings/", ratings.RatingsView.as_view(), name="ratings"),

@@ -143,6 +143,8 @@ class LabelsUndo:
         if kind == "prompt":
             typed = traced.study.events.filter(action="prompt.added").values_list("details", flat=True)
             newer -= {details.get("prompt") for details in typed}
+        if kind == "round_model":  # one that records nothing is of no use without images
+            newer |= {pk for pk in lost if not (stored[pk].version or stored[pk].settings)}
         inherited = set(traced.inherited(kind)) & stored.keys()
         return self._own(kind) | newer | (inherited & lost)
 
