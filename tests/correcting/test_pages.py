@@ -66,6 +66,7 @@ def test_a_slip_is_in_no_later_report_or_export_and_stays_in_a_snapshot(
     study, images, paula, pi, blank_figures, tmp_path
 ):
     snapshot = freeze(study, paula, "Before")
+    snapshot.refresh_from_db()
     frozen = repr(snapshot.document)
     assert "Midjurney" in frozen
     confirm(pi, address("images/rename/model/", old="Midjurney", new="Midjourney"))
