@@ -113,6 +113,7 @@ class MergeCoders(_CoderCorrection):
     """`keep` is "old" or "new": whose answer stands where the two differ. Without it, a difference is refused."""
 
     action = "coders.merged"
+    is_final = True
 
     def __init__(self, study: Study, old: str, new: str, keep: str = "") -> None:
         super().__init__(study, old)

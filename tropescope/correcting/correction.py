@@ -55,6 +55,7 @@ class Correction:
 
     action: str  # for the audit log
     summary: str  # one sentence that is true both before and after, as in "The model “a” is renamed “b”."
+    is_final = False  # it destroys something that no other correction brings back
 
     def __init__(self, study: Study) -> None:
         self.study = study

@@ -22,12 +22,13 @@ class DeleteImages(Correction):
     """Only a preview: `delete_previewed` carries it out."""
 
     action = "images.deleted"
+    is_final = True
 
     def __init__(self, study: Study, image_ids: Iterable[int]) -> None:
         super().__init__(study)
         self.rows = study.images.filter(pk__in=among(image_ids))
         if held := what_holds_images(self.rows):
-            raise InputError(["These images cannot be deleted, because work rests on them.", *held])
+            raise InputError(["Only images that nobody has worked on can be deleted.", *held])
         ids = ids_of(self.rows)
         self.images = len(ids)
         self.summary = f"{counted(self.images, 'image is', 'images are')} deleted."
@@ -45,6 +46,7 @@ def delete_previewed(study: Study, actor: audit.Actor, plan: Callable[[], Delete
 
 class DeleteCode(Correction):
     action = "codes.removed"
+    is_final = True
 
     def __init__(self, study: Study, key: str) -> None:
         super().__init__(study)
