@@ -47,10 +47,11 @@ class ColumnUses:
 
     def _find_image_headings(self) -> dict[str, ImageHeading]:
         table, survey = self._table, self.survey
+        who_and_when = (survey.respondent(()), survey.time(()))
         texts = {
             key: list(dict.fromkeys([survey.titles[key], heading, table.labels.get(key) or heading]))
             for key, heading in table.headings.items()
-            if not survey.is_bookkeeping(key) and key not in (survey.respondent(()), survey.time(()))
+            if not survey.is_bookkeeping(key) and key not in who_and_when
         }
         if "{image}" in self._mapping.pattern:
             texts = {key: each for key, each in texts.items() if not (role_named(key) or _is_code_column(key))}
