@@ -42,7 +42,7 @@ def test_a_pi_and_three_coders_run_a_study(page_of):
     pi.get_by_label("Round", exact=True).fill("baseline")
     pi.get_by_label("Model", exact=True).fill("Some model")
     click(pi, "Show a preview")
-    click(pi, "Import")
+    pi.get_by_role("button", name="Import", exact=True).click()
     sees(pi, "Imported.")
 
     click(pi, "Team")
@@ -97,12 +97,12 @@ def test_the_university_study_imports_in_the_browser(page_of, paula, reference_d
     pi.locator("[name=folder]").set_input_files(folder / "images")
     pi.locator("[name=manifest]").set_input_files(folder / "manifest.csv")
     click(pi, "Show a preview")
-    click(pi, "Import")
+    pi.get_by_role("button", name="Import", exact=True).click()
     sees(pi, "Imported.")
     pi.goto("/studies/university/batches/import/")
     pi.locator("[name=ratings]").set_input_files(folder / "ratings.csv")
     click(pi, "Show a preview")
-    click(pi, "Import")
+    pi.get_by_role("button", name="Import", exact=True).click()
     sees(pi, "New answers: 640")
 
     images = Member.objects.get(study__slug="university", name="paula").study.images
