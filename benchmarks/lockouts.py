@@ -40,6 +40,7 @@ def changes(folder: Path) -> dict[str, tuple[str, list[object]]]:
     return {
         "`assign`, a fourth coder for each image": ("assigned", ["assign", STUDY, "--coders-per-image", 4]),
         "`import_ratings`, into open assignments": ("assigned", ["import_ratings", STUDY, folder / "ratings.csv"]),
+        "Undoing that import": ("data", ["undo_import", STUDY, 2]),
         "Evening out work": ("assigned", shell("rebalance(study, None)")),
         "Closing the batch": ("assigned", shell("close_batch(study.batches.get(), None)")),
         "A coder leaves with all images open": ("assigned", shell("team.leave(coder, coder)")),

@@ -82,9 +82,10 @@ class LabelsUndo:
         for kind in _IDENTITY:
             free = self._going[kind] - self._kept[kind]
             free &= set(without_other_uses(labels_of(self._traced.study, kind)).values_list("id", flat=True))
-            outcome.goes += named(kind, (_name(self._stored[kind][pk]) for pk in free))
+            most = 2 if kind == "prompt" else 6
+            outcome.goes += named(kind, (_name(self._stored[kind][pk]) for pk in free), most=most)
             used = (_name(self._stored[kind][pk]) for pk in self._own(kind) - free)
-            outcome.stays += [f"{phrase}, which other images or rounds use" for phrase in named(kind, used)]
+            outcome.stays += [f"{phrase}, which other images or rounds use" for phrase in named(kind, used, most=most)]
         if self._prompts:
             outcome.restored.append(
                 f"the earlier words, condition, pair or tags of {counted(len(self._prompts), 'prompt')}"

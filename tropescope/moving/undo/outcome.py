@@ -20,10 +20,10 @@ class Outcome:
     obstacles: list[str] = field(default_factory=list)
 
 
-def named(noun: str, names: Iterable[str], plural: str = "") -> list[str]:
+def named(noun: str, names: Iterable[str], plural: str = "", most: int = 6) -> list[str]:
     """["2 models: “A” and “B”"], or [] if there are none."""
     names = sorted(names)
-    return [f"{counted(len(names), noun, plural)}: {some_of(map(quoted, names), 6)}"] if names else []
+    return [f"{counted(len(names), noun, plural)}: {some_of(map(quoted, names), most)}"] if names else []
 
 
 @dataclass
