@@ -107,6 +107,12 @@ def csv_enormous_row(path: Path) -> None:
     path.write_bytes(b"image,coder,puzzle\n" + b"," * 50 * MB)
 
 
+def csv_widest(path: Path) -> None:
+    questions = [f"Q{number}" for number in range(1_900)]
+    rows = [["ResponseId", "image", *questions], ["R_1", "a.png", *["yes"] * len(questions)]]
+    path.write_text("\n".join(map(",".join, rows)))
+
+
 def nested_codes(count: int) -> str:
     opened = "".join(f'<Code guid="{uuid.UUID(int=n)}" name="Code {n}" isCodable="true">' for n in range(count))
     return f"<CodeBook><Codes>{opened}{'</Code>' * count}</Codes></CodeBook>"
@@ -142,6 +148,7 @@ FILES: list[tuple[str, str, Callable[[Path], None]]] = [
     ("csv", "20,000,001 rows with CR ends", csv_rows),
     ("csv", "19,000,000 empty rows", csv_empty_rows),
     ("csv", "50,000,000 cells in one row", csv_enormous_row),
+    ("csv", "a survey of 1,900 questions", csv_widest),
     ("qdpx", "200 MB of XML", qdpx_enormous),
     ("qdpx", "5,000 nested codes", qdpx_nested),
     ("qdc", "5,000 nested codes", qdc_nested),
@@ -166,7 +173,7 @@ def main(word: str = "") -> None:
             result = "Crashed" if "Traceback" in done.output else "Refused" if done.failed else "Read"
             missed |= result == "Crashed" or done.cpu_seconds > MOST_SECONDS or done.megabytes > MOST_MEGABYTES
             print(
-                f"| {suffix}: {description} | {path.stat().st_size / 1000:,.0f} kB | {result} "
+                f"| {suffix}: {description} | {max(path.stat().st_size / 1000, 1):,.0f} kB | {result} "
                 f"| {done.seconds:.1f} | {done.cpu_seconds:.1f} | {done.megabytes:.0f} MB |",
                 flush=True,
             )
