@@ -118,7 +118,8 @@ class Survey:
             return Use(role)
         # Answer.puzzle.yes and Answer.puzzle.no are two halves of one question, which the user has to put together.
         is_question = _QUESTION_NUMBER.fullmatch(key) or (key.startswith("answer.") and "." not in title)
-        is_asked = is_question and not role and key not in self._columns_like(_RESPONDENTS, ())
+        is_respondent = any(re.fullmatch(pattern, _squeezed(title)) for pattern in _RESPONDENTS)
+        is_asked = is_question and not role and not is_respondent
         return Use(NEW) if is_asked and looks_like_answers(self._rows, key) and not self._holds_pictures(key) else None
 
     def _holds_pictures(self, key: str) -> bool:
