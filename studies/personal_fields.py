@@ -188,6 +188,9 @@ TABLES = {
     "studies.Deletion": Table(local="files"),
     # `details` holds no name, answer or note. An archive has a batch's group mix in it only with the groups.
     "studies.AuditEvent": Table("action details at", personal={"account": PRIVATE} | _all("actor subject", REVEALING)),
+    "studies.FormerName": Table(
+        local="event", personal=_all("member name", PRIVATE), whose="member", deleted_by=Erasure.NAME
+    ),
     "studies.JoinLink": Table(
         local="digest expires_at",
         personal=_all("member user issued_by", PRIVATE),

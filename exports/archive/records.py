@@ -131,6 +131,7 @@ FILES_PATH = "records/files.jsonl"
 LEFT_OUT = {
     "studies.BulkWrite": "an import in progress",
     "studies.Deletion": "a study that is being deleted",
+    "studies.FormerName": "what an imported coder was called before a correction",
     "studies.Import": "the list of imports, whose file names can name people; a restored study starts a new one",
     "studies.JournalPage": "what an import changed, kept only to undo it",
     "studies.JoinLink": "an invitation that has not been used",

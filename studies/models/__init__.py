@@ -1,5 +1,5 @@
 from studies.models.accounts import ApiToken, Invitation, JoinLink, User
-from studies.models.audit import AuditEvent
+from studies.models.audit import AuditEvent, FormerName
 from studies.models.bulk import BulkWrite, Staged
 from studies.models.deletion import Deletion
 from studies.models.imports import Import, JournalPage
@@ -10,6 +10,7 @@ __all__ = [
     "AuditEvent",
     "BulkWrite",
     "Deletion",
+    "FormerName",
     "Import",
     "Invitation",
     "JoinLink",

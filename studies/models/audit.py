@@ -17,3 +17,11 @@ class AuditEvent(models.Model):
     subject = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="+")
     details = models.JSONField(default=dict)
     at = models.DateTimeField(auto_now_add=True)
+
+
+class FormerName(models.Model):
+    """What a coder was called before the event that renamed or merged them. Apart from the log, so it can be erased."""
+
+    event = models.OneToOneField(AuditEvent, models.CASCADE, related_name="former_name")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="former_names")
+    name = models.CharField(max_length=100)

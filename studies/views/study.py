@@ -63,7 +63,7 @@ def hide_study(request: HttpRequest, member: Member) -> HttpResponse:
 
 @pi_view
 def audit_log(request: HttpRequest, member: Member) -> HttpResponse:
-    events = member.study.events.select_related("actor", "account", "subject").order_by("-id")
+    events = member.study.events.select_related("actor", "account", "subject", "former_name").order_by("-id")
     actions = sorted(member.study.events.values_list("action", flat=True).distinct())
     people = {str(person.pk): person for person in member.study.members.all()}
     action, actor = request.GET.get("action", ""), people.get(request.GET.get("actor", ""))

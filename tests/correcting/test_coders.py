@@ -165,7 +165,7 @@ def test_swapping_takes_the_notes_along_and_the_same_preview_cannot_swap_back(st
     assert dict(study.members.values_list("name", "groups")) == {"Kim": ["expert"], "Lee": []}
 
 
-def test_a_rename_logs_no_name(study, images):
+def test_a_renames_details_hold_no_name(study, images):
     load(study, "a,Kimm,yes,no,")
     rename(study, "coder", "kimm", "Kim")
     event = study.events.latest("id")

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from coding import team
 from coding.codebooks import editing
 from coding.versions import current_version
 from exports.report.snapshots import freeze
@@ -116,7 +117,7 @@ def test_a_name_that_is_nearly_the_studys_leads_to_a_preview_with_the_studys(ima
     [
         ({}, "Fill in the labels"),
         ({"to-model": "x" * 201}, "at most 200"),
-        ({"to-round": "a\x00b"}, "Null characters"),
+        ({"to-round": "a\nb"}, "one line"),
         ({"to-round": "new", "to-remove": "round"}, "not both"),
         ({"to-chosen_prompt": "0"}, "valid choice"),
         ({"to-round": "one"}, "Nothing would change"),
@@ -220,3 +221,19 @@ def test_an_import_is_undone_after_its_coders_were_corrected(study, imported, pi
     run("undo_import", study.slug, study.imports.get().pk)
     assert set(study.members.values_list("name", flat=True)) == {"paula", "ada"}
     assert pi.get(f"{STUDY}settings/log/").status_code == 200
+
+
+def test_the_log_shows_a_coders_former_names_until_they_are_erased_and_no_archive_does(
+    study, imported, paula, pi, tmp_path
+):
+    other = study.members.get(name="R2")
+    confirm(pi, address(f"team/{imported.pk}/rename/", new="Lee"))
+    confirm(pi, address(f"team/{imported.pk}/swap/", other=other.pk))
+    assert "The coder “Kim” became “Lee”." in pi.get(f"{STUDY}settings/log/").text
+    run("export", study.slug, "--output", tmp_path / "a.zip", "--names")
+    assert not any(b'"Kim"' in content for content in unzipped(tmp_path / "a.zip").values())
+    confirm(pi, address(f"team/{imported.pk}/rename/", new="Lee", keep="new"))
+    log = pi.get(f"{STUDY}settings/log/").text
+    assert re.findall("The coder “(.+?)” became “Lee”", log) == ["R2", "Kim"]
+    team.leave(study.members.get(name="Lee"), paula, erase_identity=True)
+    assert "The coder “" not in pi.get(f"{STUDY}settings/log/").text

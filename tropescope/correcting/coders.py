@@ -1,4 +1,4 @@
-"""Renaming, swapping and merging imported coders. The log points to them, and never holds their names."""
+"""Renaming, swapping and merging imported coders. The log points to them, and former names are kept apart."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from coding.assigning.handing_on import hand_on
 from coding.models import Assignment, Comment, Decision, Dissent, Exposure, Proposal, Rating, Workload
 from studies import audit
 from studies.errors import UserError
-from studies.models import Member, Study
+from studies.models import AuditEvent, FormerName, Member, Study
 from studies.text import counted, quoted
 from tropescope.correcting import names
 from tropescope.correcting.coder_merge import CoderMerge
@@ -43,6 +43,11 @@ class _CoderCorrection(Correction):
         self.images, self.ratings = rated.values("image").distinct().count(), rated.count()
         self.basis += [(member.pk, member.name) for member in self.involved]
 
+    def log_former_name(self, member: Member) -> None:
+        """Call it after `log`."""
+        event = self.study.events.filter(action=self.action, subject=member).latest("id")
+        FormerName.objects.create(event=event, member=member, name=self.coder.name)
+
     def lock(self) -> None:
         """Inviting and erasing do not wait for the study's turn."""
         for member in sorted(self.involved, key=lambda each: each.pk):
@@ -75,6 +80,7 @@ class RenameCoder(_CoderCorrection):
 
     def log(self, actor: audit.Actor, **details: object) -> None:
         super().log(actor, subject=self.coder)
+        self.log_former_name(self.coder)
 
 
 class SwapCoders(_CoderCorrection):
@@ -103,6 +109,11 @@ class SwapCoders(_CoderCorrection):
         first.update(name="")  # names are unique, and no member has this one
         second.update(**people[0])
         first.update(**people[1])
+        # A former name belongs to the person, and must go when their name is erased.
+        for former in FormerName.objects.filter(member__in=self.involved):
+            former.member = self.other if former.member_id == self.coder.pk else self.coder
+            former.save(update_fields=["member"])
+            AuditEvent.objects.filter(pk=former.event_id).update(subject=former.member)
 
     def log(self, actor: audit.Actor, **details: object) -> None:
         for member in self.involved:
@@ -141,6 +152,7 @@ class MergeCoders(_CoderCorrection):
 
     def log(self, actor: audit.Actor, **details: object) -> None:
         super().log(actor, subject=self.target, **vars(self._merge.counts))
+        self.log_former_name(self.target)
 
     def _describe(self, keep: str) -> Iterator[str]:
         counts, old, new = self._merge.counts, self.coder.name, self.target.name

@@ -157,7 +157,7 @@ class RowChanges:
                 " code_keys = %s WHERE id = %s",
                 assignments,
             )
-        for chunk in chunks(sorted(self._emptied), 900):
+        for chunk in chunks(sorted(self._emptied, key=int), 900):
             emptied = Assignment.including_staged.filter(pk__in=chunk)
             emptied._raw_delete(emptied.db)
 

@@ -10,6 +10,7 @@ from django.urls import reverse
 from coding.blinding import record_exposure
 from coding.browsing import find_images
 from coding.views.browser import SearchForm, browser_warning
+from generation.models import Prompt
 from generation.prompts.matching import describe, parts
 from generation.prompts.rules import LONGEST
 from studies.access import pi_view
@@ -28,7 +29,11 @@ PREFIX = "to"  # a search has fields of the same names
 
 class RelabelForm(forms.Form):
     chosen_prompt = forms.ModelChoiceField(
-        None, label="Prompt", required=False, empty_label="As it is", help_text="With its condition and pair."
+        Prompt.objects.none(),
+        label="Prompt",
+        required=False,
+        empty_label="As it is",
+        help_text="With its condition and pair.",
     )
     prompt = forms.CharField(
         label="Words of a prompt that the study does not have",
