@@ -13,7 +13,6 @@ from generation.prompts.sets import PromptDraft
 from generation.views.prompts import PromptForm
 from studies.access import pi_view
 from studies.models import Member, Study
-from studies.text import quoted
 from tropescope.correcting.conditions import ChangeControl, conditions_of
 from tropescope.correcting.deleting import DeleteCode, DeleteEmpty
 from tropescope.correcting.prompts import CorrectPrompt
@@ -110,7 +109,7 @@ def delete_empty(request: HttpRequest, member: Member, what: str) -> HttpRespons
 def delete_code(request: HttpRequest, member: Member, key: str) -> HttpResponse:
     study = member.study
     flow = Flow(
-        f"Delete the code {quoted(key)}",
+        "Delete a code",
         forms.Form({}),
         lambda _: DeleteCode(study, key),
         back=reverse("coding:codebook", args=[study.slug]),
