@@ -19,8 +19,8 @@ from studies.access import account, signed_in
 FOLDER: Path = settings.ASSETS / "docs"
 CODER_PAGES = ("coder-guide", "accessibility")
 PI_PAGES = (
-    *("pi-guide", "workflows", "images", "corrections", "generation", "results", "methods", "measures", "formats"),
-    *("erasure", "commands", "api", "deployment", "benchmarks", "architecture"),
+    *("pi-guide", "workflows", "images", "corrections", "generation", "results", "methods", "measures", "mapping"),
+    *("formats", "erasure", "commands", "api", "deployment", "benchmarks", "architecture"),
 )
 
 
