@@ -23,6 +23,7 @@ _ALONE = {
 _FILLER = re.compile(
     r"(rating|rater|code|coder|coding|score|answer|label|value|vote|result|sheet)s?|data|team|all|of|v"
 )
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _BEFORE = {"pre", "before"}
 
 
@@ -33,6 +34,11 @@ def is_consensus(name: str) -> bool:
     if words & _PLAIN:
         return not words & _BEFORE
     return bool(words & _ALONE) and all(map(_FILLER.fullmatch, words - _ALONE))
+
+
+def is_fraction(text: str) -> bool:
+    """Such as a mean of 3.5."""
+    return bool(_FRACTION.fullmatch(text))
 
 
 def left_out_warnings(names: Iterable[str], from_flags: bool) -> list[str]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
+from coding.importing.consensus import is_fraction
 from coding.importing.images import ImageFinder
-from coding.importing.layout import BLANK, Layout
+from coding.importing.layout import BLANK, Layout, read_answer
 from coding.importing.own_layout import IMAGE_COLUMNS, WIDE_EXTRAS, OwnLayout
 from coding.importing.repeats import Repeats, advice
 from coding.importing.rows import Answer, Circumstances, RatingRow, RatingRows, whole_number
@@ -17,7 +18,7 @@ from studies.members import names_in_use, new_pseudonym
 from studies.models import Member, Study
 from studies.tables import Table, column_key
 from studies.tables.cells import folded, whole
-from studies.text import listed, quoted
+from studies.text import counted, listed, quoted
 
 __all__ = ["IMAGE_COLUMNS", "WIDE_EXTRAS", "Entry", "RatingsFile"]
 
@@ -68,6 +69,7 @@ class RatingsFile:
         self.batches = {batch.name: batch for batch in study.batches.all()}
         self.new_members: list[Member] = []
         self.simulated = self.mentions_exclusions = False
+        self._undecided = 0  # means that lie between a code's values
         self.sample: list[list[str]] = []
         members = list(study.members.all())
         self._members = {folded(m.pseudonym): m for m in members} | {folded(m.name): m for m in members}
@@ -90,6 +92,9 @@ class RatingsFile:
             except UserError as error:
                 self.problems.add(row.place, str(error))
         self.problems.raise_if_any()
+        if self._undecided:
+            answers = counted(self._undecided, "answer of the team lies", "answers of the team lie")
+            self.warnings.append(f"{answers} between a code’s values, as a mean can. No decision is made there.")
         if not (self.entries or self.decisions):
             cause = " ".join(["there are no answers below the heading row.", *self.warnings])
             raise InputError([f"{self.table.name}: {cause}"])
@@ -148,6 +153,10 @@ class RatingsFile:
         image = self._image(row.image)
         self.simulated |= row.circumstances.simulated
         for answer in row.answers:
+            code = self.layout.current.by_key.get(column_key(answer.code))
+            if code and is_fraction(answer.value) and read_answer(code, answer.value) is None:
+                self._undecided += 1
+                continue
             slot, letter, _ = self._letters(answer)
             if (first := self.decisions.setdefault((image, slot), letter)) != letter:
                 raise UserError(

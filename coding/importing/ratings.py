@@ -41,14 +41,16 @@ def import_ratings(
     replace: bool = False,
     dry_run: bool = False,
     repeats: str = "",
+    consensus: str = "",
 ) -> Summary:
     """Add a table's answers, whole or not at all. With `replace`, one that differs from the stored one corrects it.
 
-    `repeats` is "first" or "last": which answer to keep where a coder gave two.
+    `repeats` is "first" or "last": which answer to keep where a coder gave two. `consensus` is "decisions", "coder" or
+    "leave-out": how to read the answers of a coder such as "Final".
     """
 
     def plan(keep_alive: Callable[[], None]) -> list[Part]:
-        file = RatingsFile(study, table, Layout(study), batch_name, repeats=repeats)
+        file = RatingsFile(study, table, Layout(study), batch_name, repeats=repeats, consensus=consensus)
         return [RatingsPart(file, keep_alive, replace=replace)]
 
     return run_import(study, actor, table.name, plan, dry_run=dry_run)

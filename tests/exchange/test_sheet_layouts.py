@@ -81,6 +81,23 @@ def test_sheets_can_be_about_the_same_images(study, bring_in):
     assert answers_in(study) == {("1.png", "Kim", "puzzle"): "yes"}
 
 
+def test_a_later_import_can_bring_another_models_images_of_the_same_names(study, import_sheet, bring_in):
+    import_sheet({"a.csv": "image,model,coder,puzzle\n1.png,Flux,Kim,1"})
+    files = {"b.csv": "image,model,coder,puzzle\n1.png,Imagen,Kim,0"}
+    with pytest.raises(CommandError, match="If these are other images, name each with its model"):
+        import_sheet(files)
+    bring_in(files, ["--image-name", "{model}/{image}"], {SAME: "Different images"})
+    assert answers_in(study) == {("1.png", "Kim", "puzzle"): "yes", ("Imagen/1.png", "Kim", "puzzle"): "no"}
+
+
+def test_a_file_named_after_a_model_does_not_join_images_of_no_known_model_unsaid(import_sheet, import_page):
+    import_sheet({"Flux.csv": "image,coder,puzzle\n1.png,Kim,1"})
+    files = {"Midjourney.csv": "image,coder,puzzle\n1.png,Kim,1"}
+    assert "whose model is not known" in import_sheet(files, "--dry-run")
+    page = import_page(files).choose(SAME, "Different images").finish()
+    assert "Midjourney/1.png" in page.preview
+
+
 def team_files(layout, name):
     """Kim and Lee differ on b, and the team says yes."""
     given = {"Kim": "100", "Lee": "110", name: "110"}
@@ -115,6 +132,28 @@ def test_the_teams_answers_can_be_decisions(study, bring_in, layout, name):
     decisions = Decision.objects.filter(superseded=False)
     assert list(decisions.values_list("image__name", "code_key", "value")) == [("b", "puzzle", "yes")]
     assert "0.444" in run("agreement", "audit", "--format", "json")  # alpha, of the two coders
+
+
+def test_a_mean_between_two_values_decides_nothing(study, bring_in):
+    files = {"s.csv": "image,R1_mood,R2_mood,Mean_mood\na,1,2,1.5\nb,3,3,3\nc,1,3,2"}
+    said = bring_in(files, ["--consensus", "decisions"], {"What are the answers": "The team’s decisions"})
+    assert "1 answer of the team lies between a code’s values" in said
+    assert current_version(study).by_key["mood"].values == ["1", "2", "3"]
+    assert list(Decision.objects.values_list("image__name", "value")) == [("c", "2")]
+
+
+@pytest.mark.parametrize(("choice", "names", "decisions"), [("decisions", 2, 1), ("coder", 3, 0), ("leave-out", 2, 0)])
+def test_import_ratings_reads_the_teams_answers_as_told(study, import_sheet, saved, choice, names, decisions):
+    import_sheet({"images.csv": "image\na\nb\nc"})
+    run("import_ratings", "audit", saved("r.csv", team_files("rows", "Final")["s.csv"]), "--consensus", choice)
+    assert (len(coders(study)), Decision.objects.count()) == (names, decisions)
+
+
+@pytest.mark.parametrize(("different", "message"), [(1, "its only answer is “v0”"), (150, "150 different answers")])
+def test_a_new_code_whose_values_cannot_be_told_says_why(import_sheet, different, message):
+    rows = "".join(f"{number},Kim,v{number % different}\n" for number in range(150))
+    with pytest.raises(CommandError, match=message):
+        import_sheet({"s.csv": f"image,coder,Mood\n{rows}"}, "--add-codes")
 
 
 def test_a_coder_can_be_called_final(study, bring_in):

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cache
 
+from coding.codec import MAX_VALUES
+from coding.importing.consensus import is_fraction
 from coding.importing.layout import read_answer, read_yes_no
 from coding.importing.refi_codes import new_key
 from coding.models import NO, UNSURE, YES, Code
@@ -23,7 +25,6 @@ WIDEST_GUESSED_SCALE = 20
 # What R, pandas and people write for a gap. Beside numbers or yes and no, the user is asked what it means.
 _GAPS = {"na", "n/a", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)")
-_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
 class Answers:
@@ -40,7 +41,6 @@ class Answers:
         self.marks: dict[str, list[str]] = {}  # each word such as X that may stand for yes, with its codes
         self.defined: set[str] = set()  # the new codes that a codebook among the files brings
         self._undefined: set[str] = set()
-        self._defining: dict[str, set[str]] = defaultdict(set)  # `words`, less a team's means
         self._columns: dict[tuple[int, str], str] = {}
         self._options: dict[str, dict[str, str]] = defaultdict(dict)  # by question: each option's code
         self.meaning = cache(self._meaning)
@@ -77,16 +77,18 @@ class Answers:
                     self._option(question, option)
                 if not row[key] and _took_part(sheet, row, use):
                     self.unticked.append(f"{row.place}, {quoted(question)}")
-            elif code := self._code(sheet, row, key, use):
+                continue
+            is_a_mean = use.coder in decided and is_fraction(row[key])
+            if (code := self._code(sheet, row, key, use)) and not is_a_mean:
                 self.words[code].add(row[key])
-                if not (use.coder in decided and _FRACTION.fullmatch(row[key])):
-                    self._defining[code].add(row[key])
 
     def settle(self) -> None:
         self._find_marks()
         marked = {key for keys in self.marks.values() for key in keys}
-        for key in self._undefined - marked:
-            _define(self.new[key], {self._renamed(word) for word in self._defining[key]} - {""})
+        for key in sorted(self._undefined - marked):
+            _define(self.new[key], {self._renamed(word) for word in self.words.get(key, ())} - {""})
+            if cause := _why_undefined(self.new[key]):
+                self._problems.add(f"The new code {quoted(self.new[key].name)}", cause)
         for question, options in self._options.items():
             # The study's other codes for this question are options that nobody ticked.
             prefix = f"{new_key(question)}_"
@@ -229,3 +231,17 @@ def _define(code: Code, words: set[str]) -> None:
         low, high = int(code.values[0]), int(code.values[-1])
         if high - low <= WIDEST_GUESSED_SCALE:
             code.values = [str(step) for step in range(low, high + 1)]
+
+
+def _why_undefined(code: Code) -> str:
+    if code.kind == Code.Kind.YES_NO or 2 <= len(code.values) <= MAX_VALUES:
+        return ""
+    if len(code.values) > MAX_VALUES:
+        return (
+            f"it has {len(code.values):,} different answers, and a code can have {MAX_VALUES}. "
+            "Read the column as a note, or leave it out."
+        )
+    return (
+        f"its only answer is {quoted(code.values[0])}, so its other values are not known. "
+        "Add the code to the codebook first, or leave its column out."
+    )

@@ -76,9 +76,9 @@ class ImageNames:
     def label_sheets(self, sheets: Sequence[Sheet]) -> None:
         """A part of the name that no column or choice gives is taken from each sheet's own name."""
         given = {role for sheet in sheets for role in sheet.column_of}
+        given |= {kind for kind in ("round", "model") if getattr(self._mapping, kind)}
         self.templates += [f"{{{part}}}/{{image}}" for part in DESIGN if part in given - {"model"}]
         self.templates += ["{sheet}/{image}"] if len(sheets) > 1 else []
-        given |= {kind for kind in ("round", "model") if getattr(self._mapping, kind)}
         for sheet in (sheet for sheet in sheets if sheet.has_images and not sheet.is_named_like_the_team):
             named_like_a_model = is_model(sheet.label, self._names.stored["model"])
             for part in parts_of(self.template):
@@ -100,6 +100,12 @@ class ImageNames:
         different, same = (self._mapping.hint(f'--image-name "{each}"') for each in (template, SAME_IMAGES))
         self.suggested, self.cause = template, cause
         self.question = f"{cause} Say whether these are different images{different} or the same ones{same}."
+
+    def offer(self, part: str) -> None:
+        """For names that the study has under another model or round."""
+        if not (self.suggested or parts_of(self.template)):
+            self.suggested = f"{{{part}}}/{{image}}"
+            self.cause = f"The study has images of the same names, which may be of another {part}."
 
     def compare_sheets(self, overlaps: Overlaps, sheets: Sequence[Sheet], coders: Sequence[set[str]]) -> None:
         """Two sheets in which a coder answers the same questions on the same names may be about different images."""
@@ -223,13 +229,25 @@ class ImageNames:
             return whole(mention.written)
         known = next((known for known in self._by_stem.get(_stem(name), []) if known.name == name), None)
         if known and (other := self._other_model(mention, known)):
-            self.suggested = BY_MODEL
+            self.offer("model")
             hint = self._mapping.hint(f'--image-name "{BY_MODEL}"')
             raise UserError(
                 f"these images seem to be by {quoted(self._model(mention))}, but the study’s images of the same "
                 f"names are by {quoted(other)}. If they are different, name each with its model{hint}."
             )
+        if known and not (self.warning or self.template or known.facts["model"] or known.folders):
+            self._doubt_the_model(mention)
         return name
+
+    def _doubt_the_model(self, mention: Mention) -> None:
+        """Only the sheet's own name tells its model, and the study's image of that name could be any model's."""
+        if (model := self._model(mention)) and not self._written(mention, "model"):
+            self.offer("model")
+            hint = self._mapping.hint(f'--image-name "{BY_MODEL}"')
+            self.warning = (
+                f"{quoted(model)} is read as being about the study’s images of the same names, whose model is not "
+                f"known. If they are by another model, name each with its model{hint}."
+            )
 
     def _other_model(self, mention: Mention, known: _Known) -> str:
         """What the study's image is plainly by instead, where no stored model will contradict the row's own."""

@@ -16,10 +16,18 @@ from tropescope.moving.translation import Translation
 
 
 def import_rating_file(study: Study, actor: Actor, name: str, path: Path, mapping: Mapping, dry_run: bool) -> Summary:
-    """Of `mapping`, only the batch, replace, repeats and encoding are meant to be set."""
+    """Of `mapping`, only the batch, replace, repeats, consensus and encoding are meant to be set."""
     if table := _plain_table(name, path, mapping.encoding):
-        batch, replace, repeats = mapping.batch or None, mapping.replace, mapping.repeats
-        return import_ratings(study, actor, table, batch_name=batch, replace=replace, dry_run=dry_run, repeats=repeats)
+        return import_ratings(
+            study,
+            actor,
+            table,
+            batch_name=mapping.batch or None,
+            replace=mapping.replace,
+            dry_run=dry_run,
+            repeats=mapping.repeats,
+            consensus=mapping.consensus.get("", ""),
+        )
     return move_in(Translation(study, [(name, path)], mapping), actor, dry_run=dry_run)
 
 

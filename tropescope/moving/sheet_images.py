@@ -47,6 +47,8 @@ class SheetImages:
         self._names.recalled_control = self.stored.word_for_control(conditions)
         for mention in mentions:
             self._add(mention)
+        for part in sorted(self.stored.conflicting - {"condition"}):
+            self.naming.offer(part)
         for sheet in (sheet for sheet in sheets if not (sheet.has_images or sheet.is_prompt_list)):
             self._read_names(sheet)
         self.named = {sheet: {where: one.name for where, one in each.items()} for sheet, each in found.items()}

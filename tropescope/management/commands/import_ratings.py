@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from coding.importing import consensus
 from studies.commands import StudyCommand
 from studies.models import Study
 from tropescope.moving.mapping import Mapping
@@ -20,6 +21,7 @@ class Command(StudyCommand):
         parser.add_argument("--batch", metavar="NAME", help="default: the file's batch column, else main")
         parser.add_argument("--replace", action="store_true", help="correct stored answers that differ")
         parser.add_argument("--repeats", choices=["first", "last"], help="which to keep where a coder answered twice")
+        parser.add_argument("--consensus", choices=consensus.CHOICES, help="how to read a coder such as Final or Mean")
         parser.add_argument("--encoding", default="", metavar="NAME", help="of a file that is not UTF-8, such as cp932")
         parser.add_argument("--dry-run", action="store_true", help="check the file and save nothing")
 
@@ -28,4 +30,5 @@ class Command(StudyCommand):
         mapping = Mapping(
             **{name: options[name] for name in ("batch", "replace", "repeats", "encoding") if options[name]}
         )
+        mapping.consensus = {"": options["consensus"]} if options["consensus"] else {}
         self.print_summary(import_rating_file(study, None, path.name, path, mapping, dry_run), dry_run=dry_run)
