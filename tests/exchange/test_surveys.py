@@ -82,6 +82,12 @@ def test_a_question_is_mapped_once_for_all_its_images(study, bring_in):
     assert answers_in(study) == FOUR
 
 
+def test_a_flag_can_name_the_image_of_a_column(study, import_sheet):
+    sheet = GOOGLE.replace("Puzzle [a.png],Puzzle [b.png]", "Q1_1,Q1_2")
+    import_sheet({"form.csv": sheet}, "--column", "Q1_1=puzzle[a.png]", "--column", "Q1_2=puzzle[b.png]")
+    assert answers_in(study) == FOUR
+
+
 def test_an_anonymous_form_has_a_coder_for_each_row(study, bring_in):
     sheet = GOOGLE.replace("Name,", "").replace("Kim,", "").replace("Lee,", "")
     bring_in({"form.csv": sheet}, ["--coder-from", "row"], {"Whose answers are these?": "Each row"})
