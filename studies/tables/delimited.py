@@ -36,7 +36,8 @@ def text_grids(content: bytes, name: str, encoding: str = "") -> tuple[list[Grid
 def _records(name: str, content: bytes, delimiter: str) -> Iterator[Record]:
     # Strict, because an unclosed quote would otherwise swallow the rest of the file without a word.
     reader = csv.reader(_lines(name, content), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = empty = 0
+    number = 0
+    empty = 0  # less the filled ones, since some programs on Windows write an empty row after each
     try:
         for number, record in enumerate(reader, 1):
             line = "".join(record)
@@ -44,6 +45,7 @@ def _records(name: str, content: bytes, delimiter: str) -> Iterator[Record]:
                 if (empty := empty + 1) > limits.EMPTY_ROWS:
                     raise limits.too_many_empty_rows(name)
             elif not line.startswith("```"):  # the fence around a table that was copied from a chat
+                empty -= 1
                 if not any(record[limits.COLUMNS :]):
                     del record[limits.COLUMNS :]
                 plain = line.isascii() and "'" not in line and "#" not in line and "\0" not in line

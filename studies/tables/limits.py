@@ -17,7 +17,7 @@ COLUMNS = 2_000
 CODES = 2_000
 CELL_CHARACTERS = 1_000_000
 ROW_BYTES = 4 * MB
-EMPTY_ROWS = 2_000_000  # a spreadsheet can save a whole sheet's 1,048,576
+EMPTY_ROWS = 1_100_000  # a spreadsheet can save a whole sheet's 1,048,576
 EMPTY_CELLS, EMPTY_CELLS_PER_VALUE = 300_000, 200  # that an xlsx sheet spells out above its last value
 HELD_CELLS = 20_000_000  # of an .ods or .xls workbook, which is held in memory
 REPEATED_ROWS = 100_000
@@ -84,7 +84,7 @@ def row_too_long(place: str) -> InputError:
 
 
 def too_many_empty_rows(name: str) -> InputError:
-    return InputError([f"{name}: a table can have at most {EMPTY_ROWS:,} empty rows. Delete them."])
+    return InputError([f"{name}: a table can have at most {EMPTY_ROWS:,} more empty rows than filled ones."])
 
 
 def checked(name: str, records: Iterable[Record]) -> Iterator[Record]:
@@ -95,6 +95,7 @@ def checked(name: str, records: Iterable[Record]) -> Iterator[Record]:
             check_size(name, rows=number, columns=len(cells))
             if max(map(len, cells)) > CELL_CHARACTERS:
                 raise cell_too_long(f"{name}, row {number}")
+            empty -= 1
             yield number, cells
         elif (empty := empty + 1) > EMPTY_ROWS:
             raise too_many_empty_rows(name)

@@ -71,10 +71,11 @@ def test_an_oversized_document_is_refused_with_its_limit(study, saved, name):
         run("import_sheet", "audit", saved(name, make()))
 
 
-def test_endless_empty_rows_are_refused(monkeypatch):
+def test_endless_empty_rows_are_refused_but_not_one_after_each_row(monkeypatch):
     monkeypatch.setattr(limits, "EMPTY_ROWS", 100)
-    with pytest.raises(InputError, match="at most 100 empty rows"):
-        list(read_table(b"image\na\n" + b"\n" * 101))
+    with pytest.raises(InputError, match="at most 100 more empty rows"):
+        list(read_table(b"image\na\n" + b"\n" * 103))
+    assert len(list(read_table(b"image\r\r\n" + b"a\r\r\n" * 500))) == 500
 
 
 def test_formatted_empty_cells_in_the_last_column_are_not_spelled_out():
