@@ -1,14 +1,25 @@
 """The fixed cast: Paula leads the study, Ada and Ben code, and Otto leads another study."""
 
+import gc
 import os
 import shutil
+from html import escape
 from pathlib import Path
 
 import pytest
 from django.test import Client
 
 from tests.factories import PASSWORD, make_member, make_study, picture
+from tests.sharing import shared
 from tests.world import build_world
+
+shared_study, shared_member = shared(make_study), shared(make_member)
+
+
+def pytest_collection_finish():
+    # Spares the garbage collector from going through every imported module again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
@@ -21,27 +32,27 @@ def reference_data():
 
 @pytest.fixture
 def study(db):
-    return make_study()
+    return shared_study()
 
 
 @pytest.fixture
 def paula(study):
-    return make_member(study, "paula", "pi")
+    return shared_member(study, "paula", "pi")
 
 
 @pytest.fixture
 def ada(study):
-    return make_member(study, "ada", groups=["autistic"])
+    return shared_member(study, "ada", groups=["autistic"])
 
 
 @pytest.fixture
 def ben(study):
-    return make_member(study, "ben", groups=["expert"])
+    return shared_member(study, "ben", groups=["expert"])
 
 
 @pytest.fixture
 def otto(db):
-    return make_member(make_study("other"), "otto", "pi")
+    return shared_member(shared_study("other"), "otto", "pi")
 
 
 @pytest.fixture
@@ -65,9 +76,14 @@ def blank_figures(monkeypatch):
     from exports.report import web_page, word
     from metrics.document import figures
 
-    blank = {"svg": b'<svg xmlns="http://www.w3.org/2000/svg"/>', "png": picture()}
+    def blank(chart, format, *, simulated):
+        if format == "png":
+            return picture()
+        # It keeps the chart's words, for the tests that search every reply for some.
+        return f'<svg xmlns="http://www.w3.org/2000/svg"><desc>{escape(repr(chart))}</desc></svg>'.encode()
+
     for module in (figures, web_page, word):
-        monkeypatch.setattr(module, "draw", lambda chart, format, *, simulated: blank[format])
+        monkeypatch.setattr(module, "draw", blank)
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from django.urls import URLResolver, get_resolver, reverse
 
+from tests.sharing import shared
+
 
 @dataclass
 class Route:
@@ -30,11 +32,17 @@ def all_routes(patterns=None, prefix="", inherited=frozenset()):
             yield Route(f"{prefix}{entry.name}", rule, set(arguments))
 
 
-def sample_urls(world):
-    """Each route with an address for it."""
+@shared
+def _samples(world):
     samples = {}
     for path in sorted(Path(__file__).parent.glob("*/route_samples.py")):
         samples |= importlib.import_module(f"tests.{path.parent.name}.route_samples").samples(world)
+    return samples
+
+
+def sample_urls(world):
+    """Each route with an address for it."""
+    samples = _samples(world)
     for route in all_routes():
         arguments = {"slug": world.study.slug} | samples.get(route.name, {})
         assert route.arguments <= set(arguments), f"{route.name} needs an entry in a route_samples.py"

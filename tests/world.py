@@ -13,6 +13,7 @@ from coding.rating import save_rating
 from coding.versions import current_version
 from generation import files
 from tests.factories import answers, code, code_everything, hand_out, make_image, make_member, picture, waiting
+from tests.sharing import shared
 
 MARK = "zqxmark"
 # In a colleague's note, which reaches a coder only on the pages for discussing an image.
@@ -42,6 +43,7 @@ def marked_picture():
     return picture(pnginfo=text, exif=exif)
 
 
+@shared
 def build_world(study):
     pi = make_member(study, "paula", "pi")
     coder = make_member(study, "ada", groups=["autistic"])

@@ -12,9 +12,10 @@ from coding.assigning.changes import close_batch, rebalance
 from coding.assigning.coverage import Coverage
 from coding.assigning.shortage import short_images
 from coding.blinding import record_exposure
-from coding.models import Assignment, Exposure
+from coding.models import Assignment, Exposure, Rating
 from coding.rating import skip
 from coding.tasks import progress, task_for
+from coding.versions import current_version
 from studies.errors import UserError
 from tests.factories import code, hand_out, make_images, make_member, make_study, redefine, waiting
 
@@ -27,7 +28,7 @@ class History:
         self.rng = random.Random(seed)
         self.study = make_study(codebook="code\na\nb\nc")
         self.pi = make_member(self.study, "paula", "pi")
-        self.done = Counter()
+        self.done, self.asked = Counter(), {}
         for _ in range(3):
             self.join()
         make_images(self.study, 8)
@@ -95,20 +96,16 @@ class History:
     def check(self):
         rows = list(Assignment.objects.select_related("batch", "member__study"))
         live = [each for each in rows if each.state in ("open", "rated")]
-        meanings = Counter(
-            (each.member_id, each.image_id, asked.key, asked.meaning)
-            for each in live
-            if each.batch.kind != "retest"
-            for asked in task_for(each).codes
-        )
+        meanings = Counter(self.meanings_asked(each for each in live if each.batch.kind != "retest"))
         assert max(meanings.values(), default=1) == 1
 
         waiting_for = {(each.member_id, each.image_id) for each in live if each.state == "open"}
         assert not waiting_for & set(Exposure.objects.values_list("member", "image"))
         assert not waiting_for & {(each.member_id, each.image_id) for each in rows if each.state == "skipped"}
         for member in self.study.members.all():
-            assert progress(member)["remaining"] == len(waiting(member))
-            assert not (member.left_at and waiting(member))
+            queue = waiting(member)
+            assert progress(member)["remaining"] == len(queue)
+            assert not (member.left_at and queue)
 
         for batch in self.study.batches.exclude(coders_per_image=None).exclude(kind="recode"):
             listed = {image for image, _ in Coverage(self.study).shortfalls(batch)}
@@ -116,6 +113,16 @@ class History:
             assert listed == {
                 image for image in self.images_of(batch) if seated(batch, image, live) < batch.coders_per_image
             }
+
+    def meanings_asked(self, assignments):
+        """A task is read again only if something that it depends on has changed."""
+        newest = current_version(self.study).pk
+        rated_in = {row[:2]: row[2] for row in Rating.objects.values_list("assignment", "revision", "version")}
+        for each in assignments:
+            state = (each.pk, each.revision, str(each.code_keys), rated_in.get((each.pk, each.revision)), newest)
+            if state not in self.asked:
+                self.asked[state] = task_for(each).codes
+            yield from ((each.member_id, each.image_id, code.key, code.meaning) for code in self.asked[state])
 
     def images_of(self, batch):
         sample = list(batch.sample.values_list("image", flat=True))

@@ -24,6 +24,7 @@ from generation.models import ChangedImage, Item, Round, RoundModel, Run
 from metrics.measures import models as measures
 from metrics.models import AnalysisPlan, Snapshot
 from tests.factories import make_image, make_member, make_rating, make_study, picture, redefine
+from tests.sharing import shared
 
 CODEBOOK = """code,name,kind,values,scale,definition
 white,White,yes_no,,autism,=A definition that looks like a formula
@@ -46,6 +47,7 @@ SECRETS = (
 LONG_AGO = datetime(2024, 2, 3, 4, 5, 6, tzinfo=UTC)
 
 
+@shared
 def rich_study(**plan):
     rng, study = random.Random(7), make_study("rich", CODEBOOK)
     study.contact = "paulina@example.org"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from metrics.measures.export import SCORE_COLUMNS, score_rows
-from tests.measures.made_up import World
+from tests.measures.made_up import shared_world
 
 TINY = {
     "embed_dim": 16,
@@ -17,7 +17,7 @@ TINY = {
 
 @pytest.fixture
 def world(db):
-    return World()
+    return shared_world()
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from metrics.measures import scoring, store
 from metrics.measures.models import Description, Detection, Embedding
 from tests.factories import make_image, make_member, make_study
 from tests.metrics.studies import rate_many
+from tests.sharing import shared
 
 DIMENSIONS = 12
 CODEBOOK = """code,name,kind,values,scale,definition
@@ -116,6 +117,9 @@ class World:
 
     def score(self, **options):
         return scoring.score(self.encoder, None, lambda: self.texts, **options)
+
+
+shared_world = shared(World)
 
 
 def describe(world):

@@ -14,12 +14,12 @@ from metrics.stats.association import auc
 from metrics.stats.estimate import Estimate
 from metrics.vision import base
 from tests.factories import make_image, make_rating
-from tests.measures.made_up import World
+from tests.measures.made_up import shared_world
 
 
 @pytest.fixture
 def world(db):
-    return World(per_prompt=2)
+    return shared_world(per_prompt=2)
 
 
 def report(world):

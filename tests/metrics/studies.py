@@ -9,6 +9,7 @@ from coding.models import Assignment, Batch, Decision, Rating
 from coding.versions import current_version
 from studies.models import Member
 from tests.factories import make_image, make_rating, make_study, run
+from tests.sharing import shared
 
 CODEBOOK = """code,name,kind,values,scale,definition
 white,White,yes_no,,autism,
@@ -21,6 +22,7 @@ SCALE = ("white", "child", "male")
 LETTERS = {"y": "yes", "n": "no", "?": "unsure"}
 
 
+@shared
 def small_study(slug="audit"):
     return make_study(slug, codebook=CODEBOOK)
 
@@ -33,10 +35,10 @@ def coder(study, name, groups=()):
 
 def rate(member, image, letters, kind="main", batch=None, independent=True, **others):
     """`letters` answers the scale's three codes: y, n, ? for not sure, or - for no answer."""
-    return make_rating(member, image, _spelled_out(letters) | others, kind, batch, independent)
+    return make_rating(member, image, spelled_out(letters) | others, kind, batch, independent)
 
 
-def _spelled_out(letters):
+def spelled_out(letters):
     return {key: LETTERS[letter] for key, letter in zip(SCALE, letters, strict=True) if letter != "-"}
 
 
@@ -106,6 +108,7 @@ def results(command, study, *options):
     return json.loads(run(command, study.slug, "--format", "json", *options), parse_constant=refuse)
 
 
+@shared
 def fill(study):
     """Two rounds, three models and controls, with groups, tags, a retest, a decision and some “Not sure”."""
     team = [coder(study, "ada", ["autistic"]), coder(study, "ben", ["expert"]), coder(study, "cy", ["expert"])]
@@ -128,9 +131,9 @@ def fill(study):
                         )
                         others = {"warmth": ["low", "middle", "high"][(count + number // 2) % 3]}
                         people = {"people_shown": "none" if pair == 0 else "one"}
-                        main.append((member, image, _spelled_out(seen) | people | others))
+                        main.append((member, image, spelled_out(seen) | people | others))
                         if (round, model) == ("baseline", "A"):
-                            retest.append((member, image, _spelled_out(letters[count % len(letters)]) | others))
+                            retest.append((member, image, spelled_out(letters[count % len(letters)]) | others))
     rate_many(study, main)
     rate_many(study, retest, "retest")
     decide(image, "white", "yes")

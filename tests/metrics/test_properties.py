@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import defaultdict
 from contextlib import contextmanager
 
 import numpy as np
@@ -20,7 +21,7 @@ from metrics.pages import PAGES
 from metrics.stats.agreement import Agreement
 from metrics.stats.icc import shrout_fleiss
 from tests.factories import make_image, make_member, make_study
-from tests.metrics.studies import coder, rate, rated_image, results, small_study
+from tests.metrics.studies import coder, rate_many, rated_image, results, small_study, spelled_out
 
 SEEDED = {"deadline": None, "derandomize": True, "database": None, "suppress_health_check": list(HealthCheck)}
 
@@ -56,11 +57,15 @@ def study_of(images, names=("ada", "ben", "cy"), order=0):
             image = make_image(study, f"image-{number}", content=False, **place)
             ratings += [(row, image, given) for row, given in answers.items()]
         shuffle(ratings)
+        members, batches = {}, defaultdict(list)
         for row, image, (letters, others) in ratings:
-            member = coder(study, names[row], [("autistic", "expert")[row % 2]])
-            rate(member, image, letters, **others)
+            if row not in members:
+                members[row] = coder(study, names[row], [("autistic", "expert")[row % 2]])
+            batches["main"].append((members[row], image, spelled_out(letters) | others))
             if image.name.endswith("1"):
-                rate(member, image, letters[::-1], kind="retest")
+                batches["retest"].append((members[row], image, spelled_out(letters[::-1])))
+        for kind, given_in_batch in batches.items():
+            rate_many(study, given_in_batch, kind)
         yield study
         transaction.set_rollback(True)
 

@@ -5,15 +5,21 @@ import json
 import pytest
 
 from tests.factories import run
+from tests.sharing import shared
+
+
+@shared
+def import_study(folder):
+    run("create_study", "reference", "--codebook", folder / "codebook.csv")
+    run("import_images", "reference", "--manifest", folder / "manifest.csv")
+    run("import_ratings", "reference", folder / "ratings.csv")
 
 
 @pytest.fixture
 def imported(db, reference_data):
     def load(name):
         folder = reference_data / name
-        run("create_study", "reference", "--codebook", folder / "codebook.csv")
-        run("import_images", "reference", "--manifest", folder / "manifest.csv")
-        run("import_ratings", "reference", folder / "ratings.csv")
+        import_study(folder)
         return json.loads((folder / "expected.json").read_text())
 
     return load

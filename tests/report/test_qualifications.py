@@ -12,7 +12,7 @@ from metrics.data.selection import Selection
 from metrics.document.blocks import Exhibit, Heading
 from metrics.plans import record_plan
 from tests.factories import make_study
-from tests.measures.made_up import World
+from tests.measures.made_up import shared_world
 from tests.metrics.studies import coder, fill, rated_image, results, with_degrees
 from tests.report.test_report import words
 
@@ -87,7 +87,7 @@ def test_tables_have_distinct_headings_and_notes_that_hold_together(full):
 
 
 def test_every_citation_has_a_reference_and_every_reference_is_cited(full):
-    world = World()
+    world = shared_world()
     world.rate(world.draw(40), "sample")
     world.score()
     listed = set()

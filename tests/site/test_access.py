@@ -9,6 +9,8 @@ from studies.models import AuditEvent
 from tests.factories import code_everything
 from tests.routes import all_routes, sample_urls
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 LOGIN, HIDDEN, REFUSED, OPEN = "sent to log in", 404, 403, "open"
 # What each rule gives: someone not logged in, another study's PI, the coder whose samples these are, the PI.
 EXPECTED = {

@@ -3,6 +3,7 @@
 import io
 import re
 
+import pytest
 from django.core.files.storage import default_storage
 from PIL import Image as Pillow
 
@@ -10,6 +11,8 @@ from coding.models import Batch
 from tests.factories import answers, code, code_everything, hand_out, make_image, picture, waiting
 from tests.routes import sample_urls
 from tests.world import COLLEAGUES_WORDS, MARK
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 ADDRESS = re.compile(r'["\'](/(?:studies|assignments|api)/[^"\'#\s]*)')
 

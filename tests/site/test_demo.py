@@ -12,7 +12,7 @@ from tests.routes import all_routes
 from tropescope.demo.study import ensure_demo
 
 
-def test_the_first_account_leads_the_demo_and_everything_in_it_says_simulated(db, client):
+def test_the_first_account_leads_the_demo_and_everything_in_it_says_simulated(db, client, blank_figures):
     study = ensure_demo()
     assert ensure_demo() == study
     assert (study.images.count(), study.rounds.count()) == (96, 2)
