@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import nullcontext
 
+from studies.version import own_version
 from tropescope.stopping import stopping_cleanly
 
 # In these, Ctrl+C does not mean that the program should end.
@@ -11,6 +12,9 @@ INTERACTIVE = ("shell", "dbshell")
 
 
 def main() -> None:
+    if sys.argv[1:] in (["version"], ["--version"]):  # Django would answer with its own.
+        print(f"Tropescope {own_version()}")
+        return
     interactive = len(sys.argv) > 1 and sys.argv[1] in INTERACTIVE
     with nullcontext() if interactive else stopping_cleanly():
         _run()

@@ -20,7 +20,7 @@ FOLDER: Path = settings.ASSETS / "docs"
 CODER_PAGES = ("coder-guide", "accessibility")
 PI_PAGES = (
     *("pi-guide", "workflows", "images", "corrections", "generation", "results", "methods", "measures", "mapping"),
-    *("formats", "erasure", "commands", "api", "deployment", "benchmarks", "architecture"),
+    *("formats", "erasure", "commands", "api", "python", "deployment", "benchmarks", "architecture"),
 )
 
 
