@@ -67,8 +67,8 @@ def fetch(port: int, path: str, headers: dict[str, str], rating: object = None) 
         return response.read()
 
 
-def code(port: int, token: str, renditions: Path, seconds: float) -> list[float]:
-    """Changes one answer again and again, so that a few large images last for any length of run."""
+def code(port: int, token: str, renditions: Path, seconds: float) -> list[tuple[float, float]]:
+    """Seconds until each save, and until its next image. It changes one answer, so that a few images last."""
     headers = {"Authorization": f"Token {token}"}
     task = json.loads(fetch(port, f"/api/v1/studies/{STUDY}/next/", headers))
     address, following = (f"/api/v1/assignments/{each['assignment']}" for each in (task, task["upcoming"][0]))
@@ -80,8 +80,9 @@ def code(port: int, token: str, renditions: Path, seconds: float) -> list[float]
         started = time.perf_counter()
         rating = {"answers": answers, "note": str(revision), "revision": revision}
         revision = json.loads(fetch(port, f"{address}/rating/", headers, rating))["revision"]
+        saved = time.perf_counter()
         fetch(port, f"{following}/image/", headers)
-        times.append(time.perf_counter() - started)
+        times.append((saved - started, time.perf_counter() - started))
         time.sleep(0.3)
     return times
 
@@ -129,12 +130,14 @@ def main(folder: Path, images: int, seconds: float) -> bool:
             server.kill()
         for each in asking:
             each.result()
-    print("| Save-and-next | Saves | Median | Longest |\n| --- | --- | --- | --- |")
+    print("| Save-and-next | Saves | Median | Longest | Longest save alone |\n| --- | --- | --- | --- | --- |")
     for name, times in (("Alone", alone), ("With the PI", busy)):
-        print(f"| {name} | {len(times)} | {statistics.median(times):.2f} s | {max(times):.2f} s |")
+        saves, wholes = zip(*times, strict=True)
+        figures = (statistics.median(wholes), max(wholes), max(saves))
+        print(f"| {name} | {len(times)} |", *(f"{figure:.2f} s |" for figure in figures))
     print(f"\nMeanwhile the PI got {pi.done['reports']} reports and {pi.done['thumbnails']} thumbnails.")
     print(f"The machine has {os.cpu_count()} cores, and its load was {load:.1f} before the run.")
-    return max(busy) < MOST_SECONDS
+    return max(whole for _, whole in busy) < MOST_SECONDS
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 """Each kind of request has threads and a queue of its own, so that a coder never waits behind a PI."""
 
+import os
+
 from django.urls import Resolver404, resolve
 from waitress.channel import HTTPChannel
 from waitress.task import ThreadedTaskDispatcher
 
+# Decoding a picture takes a whole core, and a coder's next image needs one too.
+_HALF_THE_CORES = min(4, max(1, (os.cpu_count() or 1) // 2))
 # Python runs one thread at a time, so more threads for reports would make none sooner, and would slow every save.
-THREADS = {"coding": 8, "managing": 6, "results": 2, "reports": 1, "thumbnails": 2}
+THREADS = {"coding": 8, "managing": 6, "results": 2, "reports": 1, "thumbnails": _HALF_THE_CORES}
 OPEN_TO_CODERS = {"public", "signed_in", "member", "assignee", "adjudicator"}
 # For a PI's routes, by name or else by namespace. The rest are "managing".
 LANES = {
