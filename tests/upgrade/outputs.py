@@ -27,6 +27,10 @@ DISCLOSED = ("--names", "--groups", "--notes")
 # These say when and by what a file was written, or hold the code that checks it.
 NOT_DATA = {"README.md", "recompute.py", "SHA256SUMS"}
 STAMPS = {"written_at", "written_by", "origin", "creationDateTime"}
+# Explanations that were reworded on purpose. Data and results never belong here.
+REWORDED = {
+    "A later decision took its place": "A later decision took its place, or the answers that it rested on were removed"
+}
 
 
 def run(*arguments):
@@ -149,7 +153,7 @@ def differences(released, now, place=""):
             yield f"{place} had {len(released)} entries, and has {len(now)}"
         for index, (before, after) in enumerate(zip(released, now, strict=False)):
             yield from differences(before, after, f"{place}/{index}")
-    elif released != now and not _same_number(released, now):
+    elif now not in (released, REWORDED.get(str(released), released)) and not _same_number(released, now):
         yield f"{place} was {released!r}, and is {now!r}"
 
 
