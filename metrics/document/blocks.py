@@ -110,7 +110,22 @@ class Gallery:
     note: str = ""
 
 
-Chart = DotChart | HeatMap | Histograms | Scatter | Gallery
+@dataclass(frozen=True)
+class SlopeChart:
+    """Lines from step to step. A point's `row` names its line, and its `series` its step."""
+
+    title: str
+    axis: str
+    steps: list[str]
+    points: list[Point]
+    bounds: list[float]  # of the scale
+    overall: str = ""  # the line that is drawn heavy
+    percent: bool = False
+    note: str = ""
+    remarks: dict[str, str] = field(default_factory=dict)  # a word after a line's label
+
+
+Chart = DotChart | HeatMap | Histograms | Scatter | Gallery | SlopeChart
 
 
 @dataclass(frozen=True)

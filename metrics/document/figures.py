@@ -18,9 +18,10 @@ from PIL import Image as Pillow
 
 from generation.models import CONTROL
 from metrics.document import numbers
-from metrics.document.blocks import Chart, DotChart, Gallery, HeatMap, Histograms, Scatter
+from metrics.document.blocks import Chart, DotChart, Gallery, HeatMap, Histograms, Point, Scatter, SlopeChart
 
 WIDTH_INCHES = 6.5  # the text width of a page with one-inch margins
+NARROW_INCHES = 3.5  # for a phone, on which words in the usual width would be too small to read
 PNG_DPI = 300
 
 INK, GREY, RULE, GREEN = "#23241f", "#5a5b53", "#e4e2da", "#2f5d46"
@@ -31,16 +32,16 @@ SHADES = LinearSegmentedColormap.from_list("shades", ["#fbfaf5", "#9dbb9f", "#1f
 _drawing = threading.Lock()
 
 
-def draw(chart: Chart, format: Literal["svg", "png"], *, simulated: bool) -> bytes:
+def draw(chart: Chart, format: Literal["svg", "png"], *, simulated: bool, narrow: bool = False) -> bytes:
     """The same chart always gives the same bytes."""
     with _drawing, rc_context(_settings()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        figure = Figure(layout="constrained")
+        figure = Figure((NARROW_INCHES if narrow else WIDTH_INCHES, 1), layout="constrained")
         height = _PAINTERS[type(chart)](figure, chart)
         if simulated:
             figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, fontweight="bold", color="#8a3226")
-        figure.set_size_inches(WIDTH_INCHES, height + 0.2 * simulated)
+        figure.set_figheight(height + 0.2 * simulated)
         output = io.BytesIO()
         metadata = {"Title": numbers.printable(chart.title)} | ({"Date": None} if format == "svg" else {})
         figure.savefig(output, format=format, dpi=PNG_DPI, metadata=metadata)
@@ -71,6 +72,10 @@ def _label(text: str, width: int = 42, lines: int = 2) -> str:
     return textwrap.fill(numbers.printable(text), width, max_lines=lines, placeholder="…")
 
 
+def _is_narrow(figure: Figure) -> bool:
+    return figure.get_figwidth() < WIDTH_INCHES
+
+
 def _inks(colour: str, *labels: str) -> tuple[str, str]:
     """A marker's edge and fill. The control's is hollow and grey, whether a row or a series names it."""
     return (GREY, "white") if any(label.split(" · ")[-1] == CONTROL for label in labels) else (colour, colour)
@@ -96,10 +101,11 @@ def _dots(figure: Figure, chart: DotChart) -> float:
         axes.axvline(reference, color=GREY, linestyle=(0, (4, 3)), linewidth=0.8, zorder=1)
     for line in range(1, len(rows)):
         axes.axhline(line - 0.5, color=RULE, linewidth=0.6, zorder=0)
-    labels = [_label(row) for row in rows]
+    narrow = _is_narrow(figure)
+    labels = [_label(row, 24 if narrow else 42) for row in rows]
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.set_xlabel(_label(chart.axis, 60))
+    axes.set_xlabel(_label(chart.axis, 26, 3) if narrow else _label(chart.axis, 60))
     if chart.limits:
         axes.set_xlim(*chart.limits)
     if chart.percent:
@@ -107,11 +113,11 @@ def _dots(figure: Figure, chart: DotChart) -> float:
     legend_rows = 0
     if len(series) > 1:
         names = [_label(name, 30) for name in series]
-        columns = min(len(series), 4 if max(map(len, names)) < 18 else 2)
+        columns = min(len(series), (4 if max(map(len, names)) < 18 else 2) // (1 + narrow))
         legend_rows = -(-len(series) // columns)
         figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False, handletextpad=0.1)
     row_height = max(0.34 if any("\n" in label for label in labels) else 0.25, 0.1 + 0.1 * len(series))
-    return 0.75 + len(rows) * row_height + 0.25 * legend_rows
+    return 0.75 + len(rows) * row_height + 0.25 * (legend_rows + narrow)
 
 
 def _heat_map(figure: Figure, chart: HeatMap) -> float:
@@ -123,8 +129,9 @@ def _heat_map(figure: Figure, chart: HeatMap) -> float:
         for column, (label, shade) in enumerate(zip(labels, values, strict=True)):
             colour = "white" if (shade or 0) > 0.68 else "black"
             axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", fontsize=size, color=colour)
-    rows, columns = [_label(row, 38) for row in chart.rows], [_label(column, 28, 1) for column in chart.columns]
-    slanted = sum(map(len, columns)) > 48
+    rows = [_label(row, 20 if _is_narrow(figure) else 38) for row in chart.rows]
+    columns = [_label(column, 28, 1) for column in chart.columns]
+    slanted = sum(map(len, columns)) > (20 if _is_narrow(figure) else 48)
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, fontsize=max(size, 6.5), **slant)
@@ -196,6 +203,54 @@ def _gallery(figure: Figure, chart: Gallery) -> float:
     return 0.2 + len(chart.rows) * 0.8
 
 
+def _slopes(figure: Figure, chart: SlopeChart) -> float:
+    axes, show = figure.add_subplot(), numbers.percent if chart.percent else numbers.decimal
+    lines: dict[str, list[Point]] = {}
+    for point in chart.points:
+        lines.setdefault(point.row, []).append(point)
+    narrow, last = _is_narrow(figure), len(chart.steps) - 1
+    label_inches = 0.32 if narrow else 0.17
+    height = max(3.0, 1 + label_inches * len(lines))
+    # The axis starts where the scale does, so that a small change looks small.
+    values, (lowest, highest) = [point.value for point in chart.points], chart.bounds
+    bottom, top = min(lowest, *values), max(*values, lowest + (highest - lowest) / 5)
+    top += (top - bottom) / 12
+    ends = {name: points[-1].value for name, points in lines.items()}
+    places = _spread(ends, (top - bottom) * label_inches / (height - 0.6), bottom, top)
+    for index, (name, points) in enumerate(lines.items()):
+        is_overall = name == chart.overall
+        marker, colour = ("o", INK) if is_overall else SERIES[(index - bool(chart.overall)) % len(SERIES)]
+        across, up = [chart.steps.index(point.series) for point in points], [point.value for point in points]
+        width, layer = (2.8, 3) if is_overall else (1.1, 2)
+        axes.plot(across, up, marker=marker, color=colour, linewidth=width, markersize=4.5, zorder=layer, clip_on=False)
+        axes.plot([across[-1], last * 1.1], [up[-1], places[name]], color=colour, linewidth=0.6, linestyle=":")
+        label = f"{_label(name, 20, 1)}\n" if narrow else f"{_label(name, 32, 1)}: "
+        label += f"{show(up[0])} → {show(up[-1])}" + (f" ({chart.remarks[name]})" if name in chart.remarks else "")
+        weight = "bold" if is_overall else "normal"
+        axes.text(last * 1.12, places[name], label, color=colour, va="center", fontweight=weight)
+    room = (24 if narrow else 48) // len(chart.steps)
+    axes.set_xticks(range(len(chart.steps)), [_label(step, max(room, 4)) for step in chart.steps])
+    axes.set(xlim=(-0.06 * last, 1.1 * last), ylim=(bottom, top), ylabel=_label(chart.axis, 45))
+    axes.grid(axis="y", color=RULE, linewidth=0.6)
+    if chart.percent:
+        axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+    return height
+
+
+def _spread(wanted: dict[str, float], gap: float, bottom: float, top: float) -> dict[str, float]:
+    """Heights for labels, in the order of those wanted and near them, at least `gap` apart."""
+    places: dict[str, float] = {}
+    floor = bottom + gap / 2
+    for name in sorted(wanted, key=wanted.__getitem__):
+        places[name] = max(wanted[name], floor)
+        floor = places[name] + gap
+    ceiling = top - gap / 2
+    for name in reversed(places):
+        places[name] = min(places[name], ceiling)
+        ceiling = places[name] - gap
+    return places
+
+
 # Each draws its chart and returns the height that it needs, in inches.
 _PAINTERS: dict[type, Callable[[Figure, Any], float]] = {
     DotChart: _dots,
@@ -203,4 +258,5 @@ _PAINTERS: dict[type, Callable[[Figure, Any], float]] = {
     Histograms: _histograms,
     Scatter: _scatter,
     Gallery: _gallery,
+    SlopeChart: _slopes,
 }

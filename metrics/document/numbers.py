@@ -21,6 +21,11 @@ def count(value: float) -> str:
     return decimal(value, 0)
 
 
+def tally(value: float) -> str:
+    """A count of images, of which one that some of its coders counted is a fraction."""
+    return decimal(value, 1).removesuffix(".0")
+
+
 def rank_sum(value: float) -> str:
     return decimal(value, 1)
 

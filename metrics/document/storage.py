@@ -20,6 +20,7 @@ UNSTATED: dict[str, dict[str, Any]] = {
     "Histograms": {"note": ""},
     "Scatter": {"note": ""},
     "Gallery": {"note": ""},
+    "SlopeChart": {"overall": "", "percent": False, "note": "", "remarks": {}},
     "Heading": {"level": 1},
     "Text": {"role": "body"},
     "Exhibit": {"chart": None, "supplementary": False},
