@@ -177,7 +177,7 @@ def _wide_rows(study: Study, disclosure: Disclosure, codes: list[Code], kept: li
 
 def _images(study: Study, disclosure: Disclosure) -> Contents:
     values, codebook = image_values(study), current_version(study)
-    described = {code.key: value_variable(code) for code in codebook.all_codes}
+    described = {code.key: value_variable(code, values.selection) for code in codebook.all_codes}
     described |= {scale: scale_variable(scale, codes) for scale, codes in codebook.scales.items()}
     images = study.images.order_by("name").values_list(
         "id", "exclusion_reason", "name", "file_name", *IMAGE_FACTS.values()

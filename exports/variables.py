@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from coding.models import NO, UNSURE, YES, Code
+from metrics.data.selection import Selection
 from metrics.outcomes import category_scores
 
 # A category's `values` are all that it can hold. A time is ISO 8601 text in the rows.
@@ -65,13 +66,19 @@ def answer_variable(code: Code) -> Variable:
     return Variable(code.key, describe_code(code), "category", dict(code.choices), numbers, ordered)
 
 
-def value_variable(code: Code) -> Variable:
+def value_variable(code: Code, selection: Selection | None = None) -> Variable:
     """An image's value: the decision if there is one, else the coders' answers combined."""
     if code.kind == Code.Kind.NOMINAL:
         return Variable(code.key, f"{code.name}: the decision, else the commonest answer, with ties joined by |")
     scores = zip(category_scores(code).tolist(), code.categories, strict=True)
     values = {f"{score:g}": code.label(value) for score, value in scores}
-    return Variable(code.key, f"{code.name}: the decision, else the mean of the coders' answers", "number", values)
+    selection = selection or Selection()
+    combined = "the mean of the coders' answers"
+    if selection.combine == "majority":
+        combined = "the coders' majority answer, with ties halfway"
+    if code.kind == Code.Kind.YES_NO and selection.not_sure != "missing":
+        combined += f". Not sure counts as {selection.not_sure}"
+    return Variable(code.key, f"{code.name}: the decision, else {combined}", "number", values)
 
 
 def scale_variable(scale: str, codes: Sequence[Code]) -> Variable:

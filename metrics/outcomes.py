@@ -105,6 +105,8 @@ def find_outcome(codebook: CodebookVersion, key: str) -> Outcome:
     if code := codebook.by_key.get(key):
         answers = listed((outcome.key for outcome in code_outcomes(code)), "or")
         raise UserError(f"The code {quoted(key)} is nominal, so it has no mean. Name one of its answers: {answers}.")
+    if not codebook.active_codes:
+        raise UserError("This study has no codes in use, so it has no outcome. Add a code to its codebook first.")
     scales = "no scale" if not codebook.scales else "several scales"
     problem = f"There is no scale or code {quoted(key)}." if key else f"This study has {scales}, so name an outcome."
     raise UserError(f"{problem} Choose from {listed(outcomes_of(codebook), 'or')}.")

@@ -1,7 +1,7 @@
 """Each image's value on a code or scale: the decision if there is one, else the coders' answers combined."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from coding.models import Code
 from metrics.data.dataset import Dataset
 from metrics.data.design import ABSENT, positions
 from metrics.data.records import Records
+from metrics.data.selection import Selection
 from metrics.outcomes import Outcome, category_scores, code_outcomes, scale_outcome
 from metrics.stats.arrays import Floats, Ints, Mask, category_counts, median_of_present, ratio
 from studies.models import Study
@@ -83,6 +84,7 @@ def _commonest_labels(data: Dataset, code: Code) -> list[float | str | None]:
 class ImageValues:
     columns: list[str]  # code keys, then scale names
     by_image: dict[int, tuple[float | str | None, ...]]
+    selection: Selection = field(default_factory=Selection)  # how answers became values
 
     def row(self, image_id: int) -> tuple[float | str | None, ...]:
         """None is no value. An excluded image has none at all."""
@@ -90,8 +92,13 @@ class ImageValues:
 
 
 def image_values(study: Study) -> ImageValues:
-    """A number per code and scale; for a nominal code, the commonest answer, with ties joined by "|"."""
-    data = Dataset(Records(study))
+    """A number per code and scale; for a nominal code, the commonest answer, with ties joined by "|".
+
+    Answers are counted as the analysis plan says. Prompts that it leaves out of the tests keep their values.
+    """
+    plan = study.analysis_plans.last()
+    selection = Selection(combine=plan.combine, not_sure=plan.not_sure) if plan else Selection()
+    data = Dataset(Records(study), selection)
 
     def numbers(outcome: Outcome) -> list[float | str | None]:
         return [None if math.isnan(value) else value for value in values_of(data, outcome).round(12).tolist()]
@@ -102,4 +109,4 @@ def image_values(study: Study) -> ImageValues:
     }
     columns |= {scale: numbers(scale_outcome(scale, codes)) for scale, codes in data.scales.items()}
     rows = zip(*columns.values(), strict=True)
-    return ImageValues(list(columns), dict(zip(data.design.image_ids.tolist(), rows, strict=False)))
+    return ImageValues(list(columns), dict(zip(data.design.image_ids.tolist(), rows, strict=False)), selection)

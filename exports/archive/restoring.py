@@ -22,6 +22,7 @@ from coding.study_deletion import finish_deletions, put_out_of_reach
 from exports.archive.reading import Archive, open_archive
 from exports.archive.rebuilding import Rebuilder, checked_value
 from exports.archive.records import FILES_PATH, KINDS, Kind, Record
+from exports.team_facts import RESTORED, stated_in
 from generation import files, unused_files
 from generation.models import ImageFile
 from studies import audit, bulk
@@ -30,6 +31,7 @@ from studies.members import add_member
 from studies.models import Member, Study, User
 from studies.progress import Progress, unwatched
 from studies.summary import Summary
+from studies.text import counted
 
 UNFINISHED = "~restoring-"
 ABANDONED_AFTER = timedelta(days=1)
@@ -192,15 +194,22 @@ def _publish(study: Study, creator: User | None, facts: Record, about: Record) -
     finished = study.members.annotate(last=Max("assignments__number")).values_list("id", "last")
     Workload.objects.bulk_create(Workload(member_id=member, finished=last or 0) for member, last in finished)
     queues.recount(member for member, _ in finished)
-    audit.record(study, creator, "study.restored", archive_written_at=str(about.get("written_at"))[:40])
+    team = {name: count for name, count in stated_in(about.get("team"))._asdict().items() if count}
+    if "team" not in about and not _includes(about).get("names"):
+        team["roles_unknown"] = True
+    audit.record(study, creator, RESTORED, subject=None, archive_written_at=str(about.get("written_at"))[:40], **team)
     if creator:
         add_member(study, creator, creator.username, Member.Role.PI)
 
 
+def _includes(about: Record) -> Record:
+    includes = about.get("includes")
+    return includes if isinstance(includes, dict) else {}
+
+
 def _warnings(about: Record, absent_pictures: int) -> Iterator[str]:
     yield "Members come back without logins. To give someone theirs, add a member with the name that they have here."
-    includes = about.get("includes")
-    includes = includes if isinstance(includes, dict) else {}
+    includes = _includes(about)
     if absent_pictures and includes.get("images"):
         yield "The archive leaves out the files of excluded images, so those images come back without a picture."
     elif absent_pictures and about.get("neutral_names"):
@@ -215,3 +224,8 @@ def _warnings(about: Record, absent_pictures: int) -> Iterator[str]:
         )
     if not includes.get("groups"):
         yield "The archive has no coder groups, so there are no results by group."
+        left_out = about.get("snapshots_left_out")
+        if not isinstance(left_out, int):
+            yield "If the study had a snapshot with results by coder group, the archive left it out."
+        elif left_out:
+            yield f"The archive left out {counted(left_out, 'snapshot')} with results by coder group."

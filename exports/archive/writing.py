@@ -18,6 +18,7 @@ from exports.archive.neutral_names import NeutralNames, OwnNames
 from exports.archive.records import FILES_PATH, KINDS, Kind, Record, as_json
 from exports.moment import one_moment
 from exports.tables import TABLES, Disclosure, build_table
+from exports.team_facts import team_facts
 from exports.variables import DICTIONARY_COLUMNS
 from generation.files import original
 from generation.models import ImageFile
@@ -93,6 +94,8 @@ def write_archive(
             "includes": {"images": with_images, **vars(disclosure)},
             "neutral_names": neutral_names,
             "files_left_out": len(folders) - len(wanted),
+            "snapshots_left_out": 0 if disclosure.groups else study.snapshots.filter(has_groups=True).count(),
+            "team": team_facts(study)._asdict(),
         }
         output.json(MANIFEST, about)
         output.text("README.md", [names.text(datasheet(study, about, results))])

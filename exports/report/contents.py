@@ -6,6 +6,7 @@ from itertools import combinations
 
 from django.utils import timezone
 
+from exports.report.alpha_check import check_alphas
 from exports.report.method import analysis, coding, design_changes, generation, materials
 from exports.report.references import references
 from exports.report.summary import first_leads, generation_summary, outcome_summary
@@ -42,6 +43,7 @@ def build_report(study: Study, *, groups: bool = False) -> tuple[Document, int]:
     choices, method, appendix = _read(study)
     records = choices.records
     independent, everything = Dataset(records, independent=True), Dataset(records)
+    method += section("Software", analysis.software(check_alphas(independent)))
     summary: list[Block] = []
     results: list[Block] = []
     if everything.ratings and (outcome := main_outcome(records)):
@@ -90,7 +92,6 @@ def _read(study: Study) -> tuple[Choices, list[Block], list[Block]]:
             *section("Adjudication and exclusions", coding.adjudication_and_exclusions(everything)),
             *section("Analysis plan", analysis.plans(records)),
             *section("Statistics", analysis.statistics(choices.dataset())),
-            *section("Software", analysis.software()),
         ]
         if audit.last_event_id(study) == last_event:
             break

@@ -6,7 +6,8 @@ import zipfile
 from django.utils.text import slugify
 
 from exports.report.layout import Layout, lay_out
-from metrics.document.blocks import SIMULATED, Document
+from metrics.document.blocks import SIMULATED, Document, Exhibit
+from studies.text import quoted
 
 CONTENT_TYPES = {
     "html": "text/html; charset=utf-8",
@@ -17,7 +18,22 @@ CONTENT_TYPES = {
 
 def file_name(slug: str, format: str, snapshot: str = "") -> str:
     what = "figures-and-tables" if format == "zip" else "report"
-    return f"{'-'.join(filter(None, [slug, what, slugify(snapshot)]))}.{format}"
+    which = (slugify(snapshot, allow_unicode=True) or "snapshot") if snapshot else ""
+    return f"{'-'.join(filter(None, [slug, what, which]))}.{format}"
+
+
+def font_warning(document: Document, format: str) -> str:
+    """HTML has no PNG figures."""
+    from metrics.document.fonts import fonts_for
+
+    charts = [block.chart for block in document.blocks if isinstance(block, Exhibit) and block.chart]
+    missing = "".join(sorted({character for chart in charts for character in fonts_for(chart).missing}))
+    if not missing or format == "html":
+        return ""
+    return (
+        f"No installed font has {quoted(missing, 20)}, so the PNG figures show boxes. Use the SVG figures, or install "
+        "a font such as Noto Sans CJK and delete Matplotlib’s cache folder."
+    )
 
 
 def report_file(document: Document, format: str) -> bytes:

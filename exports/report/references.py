@@ -1,8 +1,9 @@
 """The works that a report can cite. It lists those that its text does cite."""
 
+import re
 from collections.abc import Iterable, Iterator
 
-from metrics.document.blocks import Block, Bullets, Exhibit, Text
+from metrics.document.blocks import Block, Exhibit, Text
 
 _JASA = "Journal of the American Statistical Association"
 
@@ -12,6 +13,8 @@ WORKS = {
     "(2023). Prediction-powered inference. Science, 382(6671), 669–674.",
     "Angelopoulos, Duchi, & Zrnic, 2023": "Angelopoulos, A. N., Duchi, J. C., & Zrnic, T. (2023). PPI++: Efficient "
     "prediction-powered inference. arXiv:2311.01453.",
+    "Castro, 2017": "Castro, S. (2017). Fast Krippendorff: Fast computation of Krippendorff’s alpha agreement measure "
+    "[Computer software]. https://github.com/pln-fing-udelar/fast-krippendorff",
     "Cohen, 1960": "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological "
     "Measurement, 20(1), 37–46.",
     "Cohen, 1968": "Cohen, J. (1968). Weighted kappa: Nominal scale agreement with provision for scaled disagreement "
@@ -51,11 +54,20 @@ WORKS = {
     "SDXL, FLUX, and Midjourney. arXiv:2407.16292.",
 }
 
+# APA sets in italics a journal with its volume, and else the title of a book or program.
+_JOURNAL = re.compile(r"(?<=\. )([^.]+, \d+|Transactions on [^.]+)(?=\(\d+(?:/\d+)?\), \d|\.$)")
+_TITLE = re.compile(r"(?<=\d\)\. )([^.(\[]+?)(?=\.| [(\[])")
+
+
+def reference_runs(entry: str) -> list[tuple[str, bool]]:
+    """Split an entry into (piece, is italic)."""
+    pieces = (_JOURNAL if _JOURNAL.search(entry) else _TITLE).split(entry, maxsplit=1)
+    return [(piece, index == 1) for index, piece in enumerate(pieces)]
+
 
 def references(blocks: Iterable[Block]) -> list[Block]:
     printed = "\n".join(text for block in blocks for text in _texts(block))
-    cited = [entry for citation, entry in WORKS.items() if citation in printed]
-    return [Bullets(cited)] if cited else []
+    return [Text(entry, "reference") for citation, entry in WORKS.items() if citation in printed]
 
 
 def _texts(block: Block) -> Iterator[str]:

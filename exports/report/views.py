@@ -12,7 +12,7 @@ from metrics.document.blocks import Document
 from metrics.findings.groups import SMALL_GROUP
 from metrics.plans import current_plan
 from studies.access import pi_view
-from studies.forms import errors_on
+from studies.forms import errors_as_messages, errors_on
 from studies.models import Member
 
 GROUPS_HELP = (
@@ -59,8 +59,10 @@ def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     groups = given.get("groups") == "on"
     if request.method == "POST" and tasks.is_large(member.study):
         return redirect(tasks.start_report(member, format, groups=groups))
-    document, _ = build_report(member.study, groups=groups)
-    return _attachment(document, file_name(member.study.slug, format), format)
+    with errors_as_messages(request):
+        document, _ = build_report(member.study, groups=groups)
+        return _attachment(document, file_name(member.study.slug, format), format)
+    return redirect("report:index", member.study.slug)
 
 
 @pi_view

@@ -14,6 +14,7 @@ from docx.shared import Inches, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
 from exports.report.layout import Layout, NumberedFigure, NumberedTable
+from exports.report.references import reference_runs
 from metrics.document.blocks import SIMULATED, Bullets, Cell, Heading
 from metrics.document.figures import WIDTH_INCHES, draw
 from metrics.document.numbers import italic_runs, printable
@@ -36,6 +37,7 @@ STYLES = {
     "Table Text": (9, False, 2, 2),
     "Table Text Small": (8, False, 2, 2),
     "Table Note": (9, False, 4, 14),
+    "Bibliography": (11, False, 0, 6),
 }
 
 
@@ -55,6 +57,10 @@ def word_report(layout: Layout) -> bytes:
             _table(file, part)
         elif isinstance(part, NumberedFigure):
             _figure(file, part, simulated=document.simulated)
+        elif part.role == "reference":
+            entry = file.add_paragraph(style="Bibliography")
+            for piece, italic in reference_runs(part.text):
+                entry.add_run(piece).italic = italic or None
         else:
             _write(file.add_paragraph(), part.text)
     if layout.supplements:
@@ -80,6 +86,8 @@ def _blank_file(layout: Layout) -> WordFile:
         style.font.italic, style.font.color.rgb = name in ("Heading 3", "Heading 4"), RGBColor(0, 0, 0)
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
         style.paragraph_format.line_spacing = 1.15 if name == "Normal" else 1
+    hanging = file.styles["Bibliography"].paragraph_format
+    hanging.left_indent, hanging.first_line_indent = Inches(0.5), Inches(-0.5)
     page = file.sections[0]
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Inches(1)
     header = page.header.paragraphs[0]

@@ -141,7 +141,7 @@ class Text:
 
     kind: ClassVar[str] = "text"
     text: str
-    role: Literal["lead", "body", "warning", "advice"] = "body"
+    role: Literal["lead", "body", "warning", "advice", "reference"] = "body"
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,10 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib import font_manager, rc_context
+from matplotlib import rc_context
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -19,6 +18,7 @@ from PIL import Image as Pillow
 from generation.models import CONTROL
 from metrics.document import numbers
 from metrics.document.blocks import Chart, DotChart, Gallery, HeatMap, Histograms, Point, Scatter, SlopeChart
+from metrics.document.fonts import BOXES, fonts_for
 
 WIDTH_INCHES = 6.5  # the text width of a page with one-inch margins
 NARROW_INCHES = 3.5  # for a phone, on which words in the usual width would be too small to read
@@ -34,27 +34,27 @@ _drawing = threading.Lock()
 
 def draw(chart: Chart, format: Literal["svg", "png"], *, simulated: bool, narrow: bool = False) -> bytes:
     """The same chart always gives the same bytes."""
-    with _drawing, rc_context(_settings()), warnings.catch_warnings():
+    fonts = fonts_for(chart)
+    # An SVG file keeps its words as text, which the reader's own fonts draw.
+    notices = ["Simulated data"] * simulated + [BOXES] * (format == "png" and bool(fonts.missing))
+    with _drawing, rc_context(_settings(fonts.families)), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure = Figure((NARROW_INCHES if narrow else WIDTH_INCHES, 1), layout="constrained")
         height = _PAINTERS[type(chart)](figure, chart)
-        if simulated:
-            figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, fontweight="bold", color="#8a3226")
-        figure.set_figheight(height + 0.2 * simulated)
+        if notices:
+            figure.suptitle("\n".join(notices), x=0.99, ha="right", fontsize=8, fontweight="bold", color="#8a3226")
+        figure.set_figheight(height + 0.2 * len(notices))
         output = io.BytesIO()
         metadata = {"Title": numbers.printable(chart.title)} | ({"Date": None} if format == "svg" else {})
         figure.savefig(output, format=format, dpi=PNG_DPI, metadata=metadata)
     return output.getvalue()
 
 
-@cache
-def _settings() -> Any:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    wider_scripts = ["Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei"]
+def _settings(families: list[str]) -> Any:
     return {
         "text.parse_math": False,  # or "$5 and $10" in a label is read as a formula
-        "font.family": ["DejaVu Sans", *(name for name in wider_scripts if name in installed), "sans-serif"],
+        "font.family": [*families, "sans-serif"],
         "font.size": 8.5,
         "svg.fonttype": "none",  # Text stays text, which a journal can edit.
         "svg.hashsalt": "tropescope",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metrics.analysis.stereotyping import Stereotyping
-from metrics.data.design import FACTORS
+from metrics.data.design import FACTORS, positions
 from metrics.document import numbers
 from metrics.document.blocks import Block, Cell, Exhibit, Link, Text, section
 from metrics.document.tables import Column, Entry, table
@@ -39,8 +39,9 @@ def image_findings(analysis: Stereotyping) -> tuple[list[Block], list[int]]:
 
 
 def _listing(key: str, title: str, analysis: Stereotyping, places: Ints) -> Exhibit:
-    design = analysis.data.design
-    ids = design.image_ids[places].tolist()
+    ids = analysis.data.design.image_ids[places].tolist()
+    design = analysis.data.records.design  # Here a model has its own name, and not that of its line of successors.
+    own_places = positions(design.image_ids, np.array(ids))
     images = analysis.data.study.images.select_related("prompt").in_bulk(ids)
     factors = [design.factors[name] for name in FACTORS]
     columns = [
@@ -53,9 +54,9 @@ def _listing(key: str, title: str, analysis: Stereotyping, places: Ints) -> Exhi
         [
             Cell(image.name, link=Link("coding:image", image.pk)),
             float(analysis.values[place]),
-            *(factor.label(factor.of_image[place]) for factor in factors),
+            *(factor.label(factor.of_image[own_place]) for factor in factors),
             (image.prompt and image.prompt.text) or None,
         ]
-        for place, image in zip(places, map(images.__getitem__, ids), strict=True)
+        for place, own_place, image in zip(places, own_places, map(images.__getitem__, ids), strict=True)
     ]
     return Exhibit(key, table(title, columns, rows))

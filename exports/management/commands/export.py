@@ -45,6 +45,8 @@ class Command(StudyCommand):
             self.warn(warning)
         if export.format == "archive" and not export.neutral_names and (warning := midjourney_warning(study)):
             self.warn(f"{warning} Before you publish the archive, write it with --neutral-names.")
+        if export.format == "archive" and not export.groups and study.snapshots.filter(has_groups=True).exists():
+            self.warn("Without --groups, the archive leaves out the snapshots that have results by coder group.")
         with replacing(output) as draft:
             table = write_export(study, None, export, draft)
         self.stdout.write(f"Wrote {output}.")

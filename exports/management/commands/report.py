@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from exports.report.contents import build_report
-from exports.report.files import CONTENT_TYPES, report_file
+from exports.report.files import CONTENT_TYPES, font_warning, report_file
 from exports.report.snapshots import find_snapshot, freeze, frozen_report
 from metrics.document.blocks import Document
 from studies.commands import StudyCommand, replacing
@@ -33,7 +33,10 @@ class Command(StudyCommand):
         if format not in CONTENT_TYPES:
             raise UserError(f"{path}: a report's name must end in .html, .docx or .zip.")
         with replacing(path) as draft:
-            draft.write_bytes(report_file(self._document(study, options), format))
+            document = self._document(study, options)
+            draft.write_bytes(report_file(document, format))
+        if warning := font_warning(document, format):
+            self.warn(warning)
         self.stdout.write(f"Wrote {path}.")
 
     def _document(self, study: Study, options: dict[str, Any]) -> Document:

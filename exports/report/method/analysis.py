@@ -74,8 +74,8 @@ def statistics(data: Dataset) -> Iterator[Block]:
     )
 
 
-def software() -> Iterator[Block]:
+def software(alpha_check: str = "") -> Iterator[Block]:
     libraries = listed(f"{name} {metadata.version(package)}" for package, name in LIBRARIES.items())
-    yield Text(
-        f"Results were computed by Tropescope {own_version()} on Python {platform.python_version()}, with {libraries}."
-    )
+    python = f"Python {platform.python_version()}"
+    used = f"Results were computed by Tropescope {own_version()} on {python}, with {libraries}."
+    yield Text(f"{used} {alpha_check}".strip())

@@ -9,6 +9,7 @@ from django.db.models import Count, F, Max, Min, Q
 from coding.answers import assignments_of, ratings_of
 from coding.models import Assignment, Batch, Decision, Dissent
 from exports.report.method.materials import day
+from exports.team_facts import roles_were_lost, team_facts
 from metrics.data.dataset import Dataset
 from metrics.document import numbers
 from metrics.document.blocks import Block, Exhibit, Text
@@ -45,6 +46,9 @@ def coders(data: Dataset) -> Iterator[Block]:
         sentences.append(
             f"In batch {listed(mixed)}, each image was to have a set mix of coders from the team’s groups."
         )
+    elif count := team_facts(data.study).batches_with_a_mix:
+        batches = counted(count, "batch", "batches")
+        sentences.append(f"In {batches}, each image was to have a set mix of coders from the team’s groups.")
     if unfinished:
         sentences.append(f"Coding was unfinished, with {counted(unfinished, 'assignment')} still open.")
     repeats = [states[batch.pk] for batch in data.records.batches if batch.kind == Batch.Kind.RETEST]
@@ -69,15 +73,15 @@ def _states_by_batch(study: Study) -> dict[int, Counter[str]]:
 
 def _batches(batches: list[Batch], states: dict[int, Counter[str]]) -> Exhibit:
     sampled = any(batch.sample_size for batch in batches)
-    assigned = any(batch.coders_per_image for batch in batches)
+    assigned = any(batch.seed is not None for batch in batches)
     columns = [
-        *(Column("Batch"), Column("Kind"), Column("Coders per image", numbers.count, visible=assigned)),
-        *(Column("Sample", visible=sampled), Column("Seed", visible=any(batch.seed is not None for batch in batches))),
+        *(Column("Batch"), Column("Kind"), Column("Coders per image", numbers.count)),
+        *(Column("Sample", visible=sampled), Column("Seed", visible=assigned)),
         *(Column(label, numbers.count) for label in ("Ratings", "Skipped", "Open")),
     ]
     rows: list[list[Entry]] = [
         [
-            *(batch.name, batch.kind, batch.coders_per_image),
+            *(batch.name, batch.kind, _coders_per_image(batch)),
             f"{batch.sample_size:,} of {batch.population_size or 0:,}" if batch.sample_size else None,
             None if batch.seed is None else str(batch.seed),
             *(states[batch.pk][state] for state in (State.RATED, State.SKIPPED, State.OPEN)),
@@ -90,6 +94,13 @@ def _batches(batches: list[Batch], states: dict[int, Counter[str]]) -> Exhibit:
     if sampled:
         note += " Samples were drawn at random within round, model and condition; results are not weighted."
     return Exhibit("batches", table("Batches of coding", columns, rows, note))
+
+
+def _coders_per_image(batch: Batch) -> Entry:
+    """Counted, since the batch stores only how many were wanted, and a recode wants everyone."""
+    given = batch.assignments.filter(state__in=[State.RATED, State.OPEN]).values("image").annotate(coders=Count("pk"))
+    found = given.aggregate(fewest=Min("coders"), most=Max("coders"))
+    return found["most"] if found["fewest"] == found["most"] else f"{found['fewest']} to {found['most']}"
 
 
 def blinding(data: Dataset) -> Iterator[Block]:
@@ -128,10 +139,12 @@ def blinding(data: Dataset) -> Iterator[Block]:
 
 
 def _investigators(data: Dataset) -> Iterator[str]:
-    if coding := sum(coder.is_pi for coder in data.coders):
+    facts = team_facts(data.study)
+    if coding := facts.investigators_who_coded:
         yield f"The coders include {counted(coding, 'principal investigator')}, with access to the study’s metadata."
-    events = data.study.events.filter(action="unblinding.accepted")
-    if people := events.values("actor").distinct().count():
+    elif roles_were_lost(data.study):
+        yield "The study was restored from an archive that does not show whether a principal investigator coded."
+    if people := facts.investigators_unblinded:
         yield f"The log shows that {counted(people, 'investigator')} chose to unblind with images still to code."
 
 
