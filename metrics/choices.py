@@ -17,7 +17,7 @@ from metrics.data.design import FACTORS
 from metrics.data.records import Records
 from metrics.data.selection import COMBINE, NOT_SURE, Selection
 from metrics.outcomes import find_outcome, outcomes_of, scale_outcome
-from metrics.plans import current_plan
+from metrics.plans import checked_margin, current_plan
 from studies.errors import UserError
 from studies.text import listed, quoted
 
@@ -199,13 +199,13 @@ class Choices(SelectionForm):
     def dataset(self, *, independent: bool = False) -> Dataset:
         return Dataset(self.checked().records, self.selection, independent=independent)
 
-    def stereotyping(self, outcome: str = "") -> Stereotyping:
+    def stereotyping(self, outcome: str = "", margin: float | str | None = None) -> Stereotyping:
         """With no outcome named: the study's one scale, else the plan's."""
         codebook = self.checked().records.codebook
         if not outcome and len(codebook.scales) != 1 and self.plan and self.plan.outcome in outcomes_of(codebook):
             outcome = self.plan.outcome
         found = find_outcome(codebook, outcome)
-        return Stereotyping(self.dataset(), found, self.plan)
+        return Stereotyping(self.dataset(), found, self.plan, checked_margin(margin, found))
 
 
 def main_outcome(records: Records) -> str:

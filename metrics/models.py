@@ -15,6 +15,7 @@ class AnalysisPlan(models.Model):
     successors = models.JSONField(default=list, help_text="Pairs of a model and the model that replaced it.")
     combine = models.CharField(max_length=20, choices=list(COMBINE.items()), default="mean")
     not_sure = models.CharField(max_length=20, choices=list(NOT_SURE.items()), default="missing")
+    margin = models.FloatField(null=True, blank=True, help_text="For equivalence. Shares run from 0 to 1.")
     notes = models.TextField(blank=True)
 
     codebook_version = models.PositiveIntegerField(help_text="The number of the version in use at the time.")

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -7,14 +8,30 @@ from coding.versions import current_version
 from metrics.analysis.comparisons import KINDS
 from metrics.data.selection import Selection
 from metrics.models import AnalysisPlan
-from metrics.outcomes import find_outcome
+from metrics.outcomes import Outcome, find_outcome
 from studies import audit
 from studies.errors import UserError
 from studies.models import Member, Study
+from studies.text import quoted
 
 
 def current_plan(study: Study) -> AnalysisPlan | None:
     return study.analysis_plans.last()
+
+
+def checked_margin(margin: float | str | None, outcome: Outcome) -> float | None:
+    """The largest difference that would not matter. For a share it runs from 0 to 1, as the JSON's numbers do."""
+    if margin is None or margin == "":
+        return None
+    try:
+        number = float(margin)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise UserError(f"The margin must be a number above 0, and is {quoted(str(margin))}.")
+    if outcome.is_share and number > 1:
+        raise UserError(f"“{outcome.name}” is a share from 0 to 1, so write a margin of 5 percentage points as 0.05.")
+    return number
 
 
 @transaction.atomic
@@ -25,18 +42,24 @@ def record_plan(
     contrasts: Sequence[str],
     selection: Selection | None = None,
     notes: str = "",
+    margin: float | None = None,
 ) -> AnalysisPlan:
     """Add a plan, or an amendment to the last one. Recording the same plan again changes nothing."""
     if not contrasts or set(contrasts) - set(KINDS):
         raise UserError(f"A plan needs one or more of these comparisons: {', '.join(KINDS)}.")
     codebook, previous, selection = current_version(study), current_plan(study), selection or Selection()
+    found = find_outcome(codebook, outcome)
+    margin = checked_margin(margin, found)
+    if margin and margin >= found.span:
+        raise UserError(f"The margin must be less than {found.span:g}, the whole range of “{found.name}”.")
     content = {
-        "outcome": find_outcome(codebook, outcome).key,
+        "outcome": found.key,
         "contrasts": [kind for kind in KINDS if kind in contrasts],
         "without_tags": sorted(selection.without_tags),
         "successors": sorted(map(list, selection.successors)),
         "combine": selection.combine,
         "not_sure": selection.not_sure,
+        "margin": margin,
         "notes": notes.strip(),
     }
     if previous and all(getattr(previous, field) == value for field, value in content.items()):

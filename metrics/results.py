@@ -1,15 +1,19 @@
 """The JSON that the `agreement` and `stereotyping` commands and API routes give. Scripts depend on its names."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from coding.models import Code
 from metrics.analysis import agreement
 from metrics.analysis.comparisons import Adjusted
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast, warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
+from metrics.findings.verdicts import coder_cautions
+from metrics.stats import effects
+from metrics.stats.estimate import Estimate
 
 Json = dict[str, Any]
 
@@ -39,6 +43,8 @@ def stereotyping_json(analysis: Stereotyping) -> Json:
     ]
     return _heading(analysis.data) | {
         "outcome": analysis.outcome.key,
+        "margin": analysis.margin,
+        "headline": [_headline_json(each) for each in analysis.headline],
         "groups": groups,
         "comparisons": [test for kind, test in tests if kind != "gap"],
         "gap_changes": [test for kind, test in tests if kind == "gap"],
@@ -64,6 +70,7 @@ def stereotyping_rows(results: Json) -> tuple[list[str], list[list[object]]]:
     """The same as a table: a row per group, then a row per test. `estimate` is the mean, or the difference."""
     tests = ["test", "statistic", "df", "z", "p", "p_holm", "family_size", "eta_squared", "cohen_dz", "pairs"]
     estimate = ["estimate", "low", "high", "note"]
+    corrected = ["corrected", "corrected_low", "corrected_high"]
     columns = ["row", "outcome", *FACTORS, "factor", "levels", "images", *estimate, "median", "sd", *tests]
     rows = [
         group | {"row": "group"} | dict(zip(estimate, _flat(group["mean"]), strict=True)) for group in results["groups"]
@@ -72,11 +79,12 @@ def stereotyping_rows(results: Json) -> tuple[list[str], list[list[object]]]:
         for test in results[key]:
             row = test | test["within"] | dict(zip(estimate, _flat(test["difference"] or {}), strict=True))
             row["note"] = test["reason"] or test["warning"] or row["note"]
+            row |= dict(zip(corrected, _flat(test["drift_corrected"] or test["offset_corrected"] or {}), strict=False))
             rows.append(row | {"row": name, "levels": "|".join(test["levels"]), "images": sum(test["images"])})
     for row in rows:
         row |= {"outcome": results["outcome"], "planned": _yes_no(row.get("planned"))}
         row["simulated"] = _yes_no(results["simulated"])
-    columns += ["planned", "simulated"]
+    columns += ["planned", "simulated", "verdict", "coder_link", *corrected]
     return columns, [[row.get(column) for column in columns] for row in rows]
 
 
@@ -109,16 +117,34 @@ def _code_json(data: Dataset, code: Code) -> Json:
     return agreement.code_reliability(data, code, question).as_json() | {"kind": code.kind, "pairs": pairs}
 
 
+def _headline_json(conclusion: Conclusion) -> Json:
+    contrast = conclusion.contrast
+    return {
+        "round": contrast.within["round"],
+        "condition": contrast.levels[0],
+        "mean": conclusion.means[0].as_json(),
+        "control_mean": conclusion.means[1].as_json(),
+        "difference": _estimate_json(contrast.primary.difference),
+    }
+
+
 def _test_json(analysis: Stereotyping, contrast: Contrast, name: str, test: Adjusted) -> Json:
     paired = name in ("paired_t", "wilcoxon", "friedman")
-    difference = test.result.difference
+    conclusion = test.conclusion
+    correlation, eta_squared = contrast.rank_effects() if name == "mann_whitney" else (None, None)
+    warnings = warnings_of([contrast]) if conclusion else []
+    if conclusion and conclusion.link == "unlinked":
+        warnings += coder_cautions([conclusion])
     return {
         "factor": contrast.factor,
         "levels": list(contrast.levels),
         "within": contrast.within,
         "test": name,
         **asdict(test.result),
-        "difference": difference.as_json() if difference else None,
+        "difference": _estimate_json(test.result.difference),
+        "cohen_dz_interval": _estimate_json(effects.cohen_dz(test.result)),
+        "rank_biserial_interval": _estimate_json(correlation),
+        "eta_squared_interval": _estimate_json(eta_squared),
         "reason": test.result.reason or None,
         "p_holm": test.p_holm,
         "family_size": test.family_size,
@@ -126,5 +152,30 @@ def _test_json(analysis: Stereotyping, contrast: Contrast, name: str, test: Adju
         "pairs": contrast.pairs if paired else None,
         "pairs_left_out": contrast.pairs_left_out if paired else None,
         "planned": analysis.is_planned(contrast.kind) and name == "paired_t",
-        "warning": (name == "paired_t" and " ".join(warnings_of([contrast]))) or None,
+        "warning": " ".join(warnings) or None,
+        **_conclusion_json(conclusion),
     }
+
+
+def _conclusion_json(conclusion: Conclusion | None) -> Json:
+    link = conclusion and conclusion.link
+    corrected = conclusion.result.difference if conclusion and conclusion.is_corrected else None
+    if conclusion and corrected and conclusion.contrast.is_turned:
+        corrected = _negated(corrected)  # to the sign of "difference"
+    return {
+        "verdict": conclusion and conclusion.verdict,
+        "verdict_p": conclusion and conclusion.p_holm,
+        "equivalence_p": conclusion and conclusion.equivalence_p,
+        "coder_link": link,
+        "drift_corrected": _estimate_json(corrected if link == "retest" else None),
+        "offset_corrected": _estimate_json(corrected if link == "shared_images" else None),
+    }
+
+
+def _negated(estimate: Estimate) -> Estimate:
+    assert estimate.value is not None and estimate.low is not None and estimate.high is not None
+    return replace(estimate, value=0 - estimate.value, low=0 - estimate.high, high=0 - estimate.low)
+
+
+def _estimate_json(estimate: Estimate | None) -> Json | None:
+    return estimate.as_json() if estimate else None

@@ -31,6 +31,28 @@ def values_of(data: Dataset, outcome: Outcome) -> Floats:
     return combine(data, together, answers.min(axis=0) >= 0)
 
 
+def coder_values(data: Dataset, outcome: Outcome) -> Floats:
+    """(coders, images): each coder's reading, NaN where they gave none or the image has no value.
+
+    The others' mean stands in for an answer that a coder lacks, so these average to the image's mean value.
+    """
+    answers = [settled_answers(data, code) for code in outcome.codes]
+    read = np.any([each != NO_ANSWER for each in answers], axis=0)
+    if outcome.rule in ("all", "none"):
+        together = (np.array(answers) == (1 if outcome.rule == "all" else 0)).all(axis=0)
+        return np.where(read, _filled(together, np.min(answers, axis=0) >= 0), np.nan)
+    total = np.where(read, 0.0, np.nan)
+    for code, given in zip(outcome.codes, answers, strict=True):
+        nominal = outcome.category is not None
+        scores = given == outcome.category if nominal else category_scores(code).take(given, mode="clip")
+        total += _filled(scores, given >= 0)
+    return total
+
+
+def _filled(scores: Floats | Mask, answered: Mask) -> Floats:
+    return np.where(answered, scores, ratio((scores * answered).sum(axis=0), answered.sum(axis=0)))
+
+
 def settled_answers(data: Dataset, code: Code) -> Ints:
     """(coders, images), with a decision standing in for each answer on its image."""
     decided = _decisions(data, code)

@@ -149,8 +149,8 @@ TABLES = {
     "generation.DesignChange": Table("what made_at"),
     "generation.ChangedImage": Table("change image", local="former_label"),
     "metrics.AnalysisPlan": Table(
-        "number outcome contrasts without_tags successors combine not_sure notes codebook_version ratings_before "
-        "created_at",
+        "number outcome contrasts without_tags successors combine not_sure margin notes codebook_version "
+        "ratings_before created_at",
         personal={"author": REVEALING},
     ),
     # A snapshot never changes. One that has results by group is archived only with the groups.

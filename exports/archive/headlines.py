@@ -1,5 +1,6 @@
 """The results that an archive states, and that its script computes again from the tables."""
 
+from collections import defaultdict
 from typing import Any
 
 from exports.tables import Disclosure
@@ -28,10 +29,14 @@ def headlines(study: Study, disclosure: Disclosure) -> dict[str, Any]:
     }
     deselected = set(records.design.image_ids.tolist()) - set(data.design.image_ids.tolist())
     joined = records.design.with_successors(data.selection.successors).factors["model"].labels
+    names, sharing = dict(study.images.values_list("id", "name")), defaultdict(list)
+    for image, file in records.design.shared_files().items():
+        sharing[file].append(names[image])
     settings = {
         "combine": data.selection.combine,
         "not_sure": data.selection.not_sure,
-        "images_left_out": sorted(name for pk, name in study.images.values_list("id", "name") if pk in deselected),
+        "images_left_out": sorted(names[image] for image in deselected),
+        "images_with_one_file": sorted(map(sorted, sharing.values())),
         "successors": {
             model: line
             for line in joined

@@ -90,6 +90,15 @@ class Study:
             return None
         return median(numbers) if self.settings["combine"] == "majority" else fmean(numbers)
 
+    def joined_pairs(self, pairs: set[str], images: set[str]) -> list[set[str]]:
+        """Pairs that share a file among these images count as one."""
+        units = [{pair} for pair in pairs]
+        for alike in self.settings["images_with_one_file"]:
+            if joined := pairs & {self.images[image]["pair"] for image in alike if image in images}:
+                merged = joined.union(*(unit for unit in units if unit & joined))
+                units = [merged, *(unit for unit in units if not unit & joined)]
+        return units
+
     def level(self, image: str, factor: str) -> str | None:
         name = self.images[image][factor]
         return (self.settings["successors"].get(name, name) if factor == "model" else name) or None
@@ -158,8 +167,10 @@ def stereotyping(study: Study, outcome: Json, stated: Json) -> Iterator[tuple[st
     for test in stated["comparisons"]:
         pooled = len(test["within"]) < len(FACTORS) - 1
         if test["test"] == "paired_t" and test["statistic"] is not None and not pooled:
-            first, second = (pair_means({**test["within"], test["factor"]: level}) for level in test["levels"])
-            gaps = [first[pair] - second[pair] for pair in first if pair in second]
+            sides = [{**test["within"], test["factor"]: level} for level in test["levels"]]
+            first, second = map(pair_means, sides)
+            units = study.joined_pairs(first.keys() & second.keys(), {*cell(sides[0]), *cell(sides[1])})
+            gaps = [fmean(first[pair] - second[pair] for pair in unit) for unit in units]
             t = fmean(gaps) / stdev(gaps) * math.sqrt(len(gaps)) if len(set(gaps)) > 1 else None
             within = ", ".join(filter(None, test["within"].values()))
             yield f"{stated['outcome']}: paired t of {' and '.join(test['levels'])} ({within})", t, test["statistic"]

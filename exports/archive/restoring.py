@@ -210,17 +210,17 @@ def _includes(about: Record) -> Record:
 def _warnings(about: Record, absent_pictures: int) -> Iterator[str]:
     yield "Members come back without logins. To give someone theirs, add a member with the name that they have here."
     includes = _includes(about)
+    same = "Results from ratings are the same"
+    if about.get("shared_files"):
+        same += ", except that prompt pairs that shared a file no longer count as one"
     if absent_pictures and includes.get("images"):
         yield "The archive leaves out the files of excluded images, so those images come back without a picture."
     elif absent_pictures and about.get("neutral_names"):
-        yield (
-            "The archive has no image files, so codebook examples and embeddings are left out. Results from ratings "
-            "are the same."
-        )
+        yield f"The archive has no image files, so codebook examples and embeddings are left out. {same}."
     elif absent_pictures:
         yield (
-            "The archive has no image files, so codebook examples and embeddings are left out. Results from ratings "
-            "are the same. To add the files, import them with tables/images.csv as the manifest."
+            f"The archive has no image files, so codebook examples and embeddings are left out. {same}. "
+            "To add the files, import them with tables/images.csv as the manifest."
         )
     if not includes.get("groups"):
         yield "The archive has no coder groups, so there are no results by group."

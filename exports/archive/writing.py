@@ -83,7 +83,11 @@ def write_archive(
         output: _Zip = _Zip(archive, lambda: progress(min(len(output.checksums), expected), expected))
         names = NeutralNames(study) if neutral_names else OwnNames()
         results = headlines(study, disclosure)
-        results["settings"]["images_left_out"] = sorted(map(names.image, results["settings"]["images_left_out"]))
+        settings = results["settings"]
+        settings["images_left_out"] = sorted(map(names.image, settings["images_left_out"]))
+        settings["images_with_one_file"] = sorted(
+            sorted(map(names.image, alike)) for alike in settings["images_with_one_file"]
+        )
         about = {
             "format": FORMAT,
             "version": VERSION,
@@ -96,6 +100,7 @@ def write_archive(
             "files_left_out": len(folders) - len(wanted),
             "snapshots_left_out": 0 if disclosure.groups else study.snapshots.filter(has_groups=True).count(),
             "team": team_facts(study)._asdict(),
+            "shared_files": len(settings["images_with_one_file"]),
         }
         output.json(MANIFEST, about)
         output.text("README.md", [names.text(datasheet(study, about, results))])

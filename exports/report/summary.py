@@ -5,44 +5,48 @@ from itertools import takewhile
 
 from generation.runs.outcomes import refusal_rates, refusal_summary, shortfalls
 from metrics.analysis.comparisons import KINDS
-from metrics.analysis.contrast import warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.document.blocks import Block, Text
-from metrics.findings import contrasts
-from metrics.findings.cautions import agreement_warnings
+from metrics.findings.cautions import agreement_warnings, cautions_on, unfinished_warning
 from metrics.findings.comparisons import available_kinds
-from metrics.findings.stereotyping import level_summary
+from metrics.findings.stereotyping import overall_level
+from metrics.findings.verdicts import COMPARED, overview
 from studies.models import Study
 from studies.text import counted
 
-OVER_TIME = ("round", "gap")
+OVER_TIME = ("round_pooled", "round", "gap")
 
 
 def outcome_summary(analysis: Stereotyping) -> Iterator[Block]:
     if not analysis.cells:
         yield Text(f"No image has a value on “{analysis.outcome.name}” yet.")
         return
-    yield Text(level_summary(analysis))
-    kinds = available_kinds(analysis)
+    yield Text(overall_level(analysis))
+    available = available_kinds(analysis)
+    main = [*available[:1], "condition", *OVER_TIME]
+    kinds = [kind for kind in available if analysis.is_planned(kind) or kind in main]
+    said: set[str] = set()
     for kind in kinds:
-        if analysis.is_planned(kind) or kind == kinds[0] or kind in OVER_TIME:
-            found = analysis.comparisons.of_kind(kind)
-            finding = contrasts.summary(analysis.outcome, found, analysis.tests)
-            yield Text(" ".join([f"{KINDS[kind]}: {finding}", *warnings_of(found), _status(analysis, kind)]))
-    for kind, name in KINDS.items():
+        cautions = [caution for caution in cautions_on(analysis, kind) if caution not in said]
+        said.update(cautions)
+        yield Text(
+            " ".join([overview(analysis.outcome, analysis.conclusions(kind)), *cautions, _status(analysis, kind)])
+        )
+    for kind in KINDS:
         if analysis.is_planned(kind) and not analysis.comparisons.of_kind(kind):
-            yield Text(f"{name}: The plan names this comparison, but the coded images do not allow it.")
+            yield Text(f"The plan names a comparison {COMPARED[kind]}, but the coded images do not allow it.")
     if kinds:
-        yield from map(Text, agreement_warnings(analysis.data, [analysis.outcome]))
+        yield from map(
+            Text, [*agreement_warnings(analysis.data, [analysis.outcome]), *unfinished_warning(analysis.data.study)]
+        )
 
 
 def _status(analysis: Stereotyping, kind: str) -> str:
     """Dated from the version of the plan since which this analysis has stood unchanged."""
     if not analysis.is_planned(kind):
         return "This analysis was exploratory."
-    wanted = (analysis.outcome.key, analysis.data.selection)
     plans = analysis.data.study.analysis_plans.order_by("-number")
-    unchanged = takewhile(lambda plan: kind in plan.contrasts and (plan.outcome, plan.selection) == wanted, plans)
+    unchanged = takewhile(lambda plan: kind in plan.contrasts and analysis.follows(plan), plans)
     *_, first = analysis.plan, *unchanged
     assert first
     if first.ratings_before:

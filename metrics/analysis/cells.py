@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -9,6 +9,7 @@ from metrics.data.design import ABSENT, FACTORS, Design
 from metrics.stats import means
 from metrics.stats.arrays import Floats, Ints, distinct_rows
 from metrics.stats.estimate import Estimate
+from metrics.stats.units import unit_of_each_image
 
 Label = str | None
 
@@ -23,9 +24,16 @@ class Cell:
     pair_count: int
     without_value: int
     wordings: Ints
+    images: Ints = field(default_factory=lambda: np.zeros(0, np.intp))  # their positions in the design
+    files: Ints | None = None  # as in the design
+
+    @cached_property
+    def units(self) -> Ints:
+        """As `pairs`, but with one number for pairs that share a file within this cell."""
+        return self.pairs if self.files is None else unit_of_each_image(self.pairs, self.files, self.pair_count)
 
     def mean(self, bounds: tuple[float, float]) -> Estimate:
-        return means.mean(self.values, self.pairs, bounds)
+        return means.mean(self.values, self.units, bounds)
 
     @property
     def median(self) -> float | None:
@@ -74,7 +82,8 @@ def cells_of(design: Design, values: Floats, factors: tuple[str, ...] = FACTORS)
         valued = images[~np.isnan(values[images])]
         named = dict(zip(factors, labels, strict=True))
         pairs, wordings = design.pairs[valued], design.wordings[valued]
-        cells.append(Cell(named, values[valued], pairs, design.pair_count, len(images) - len(valued), wordings))
+        without_value, files = len(images) - len(valued), design.files[valued]
+        cells.append(Cell(named, values[valued], pairs, design.pair_count, without_value, wordings, valued, files))
     return cells
 
 

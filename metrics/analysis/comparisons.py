@@ -1,12 +1,14 @@
 """Which comparisons a design allows, and which it does not."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
 from generation.models import CONTROL
 from metrics.analysis.cells import Cell, Label
+from metrics.analysis.coder_offsets import CoderOffsets
+from metrics.analysis.conclusions import Conclusion, conclude
 from metrics.analysis.contrast import Contrast
 from metrics.data.design import FACTORS, Design
 from metrics.stats.significance import Significance, holm
@@ -16,7 +18,8 @@ KINDS = {
     "condition": "Each condition against its control, all models together",
     "condition_by_model": "Each condition against its control, model by model",
     "model": "Model against model",
-    "round": "Round against round",
+    "round_pooled": "Round against round, all models together",
+    "round": "Round against round, model by model",
     "gap": "Change between rounds in the gap to the control",
 }
 
@@ -24,7 +27,17 @@ KINDS = {
 class Comparisons:
     """Each varies one factor and holds the other two fixed, or pools over models. Tests run only when asked for."""
 
-    def __init__(self, design: Design, cells: Iterable[Cell], span: float, *, controls_selected: bool = True) -> None:
+    def __init__(
+        self,
+        design: Design,
+        cells: Iterable[Cell],
+        span: float,
+        *,
+        controls_selected: bool = True,
+        lowest: float = 0.0,
+        margin: float | None = None,
+        coders: CoderOffsets | None = None,
+    ) -> None:
         self._design, self._controls_selected = design, controls_selected
         self._cells = {tuple(cell.labels.values()): cell for cell in cells if len(cell.values)}
         self._rounds, self._models, self._conditions = (
@@ -33,9 +46,15 @@ class Comparisons:
         )
         levels = (self._rounds, self._models, self._conditions)
         varied = tuple(name for name, found in zip(FACTORS, levels, strict=True) if len(found) > 1)
-        self._contrast = partial(Contrast, span=span, varied=varied)
+        self._contrast = partial(Contrast, span=span, varied=varied, lowest=lowest, margin=margin, coders=coders)
         self._treatments = [condition for condition in self._conditions if condition and condition != CONTROL]
-        self.contrasts = [*self._against_control(), *self._between("model"), *self._between("round"), *self._gaps()]
+        self.contrasts = [
+            *self._against_control(),
+            *self._between("model"),
+            *self._between("round"),
+            *self._pooled_rounds(),
+            *self._gaps(),
+        ]
 
     def of_kind(self, kind: str, *, overall: bool = False) -> list[Contrast]:
         return [contrast for contrast in self.contrasts if contrast.kind == kind and contrast.overall == overall]
@@ -76,6 +95,13 @@ class Comparisons:
                 yield self._contrast(factor, factor, tuple(cells), within, [tuple(cells.values())], overall=True)
             for first, second in combinations(cells, 2):
                 yield self._contrast(factor, factor, (first, second), within, [(cells[first], cells[second])])
+
+    def _pooled_rounds(self) -> Iterator[Contrast]:
+        for condition in self._conditions:
+            for rounds in combinations(filter(None, self._rounds), 2):
+                if strata := self._strata([(name, condition) for name in rounds]):
+                    within = {"condition": condition}
+                    yield self._contrast("round_pooled", "round", rounds, within, list(strata.values()))
 
     def _gaps(self) -> Iterator[Contrast]:
         for condition in self._treatments:
@@ -143,18 +169,23 @@ class Adjusted:
     result: Significance
     p_holm: float | None
     family_size: int
+    conclusion: Conclusion | None = None  # for the paired t test
 
 
 def adjusted_tests(contrasts: Iterable[Contrast]) -> dict[Contrast, dict[str, Adjusted]]:
-    """A family is one factor, test and `within`. Changes in the gap form families of their own."""
+    """A family is all of these tests that share a test and a kind of comparison: what one table lists."""
     adjusted: dict[Contrast, dict[str, Adjusted]] = {contrast: {} for contrast in contrasts}
     families: dict[tuple[object, ...], list[Contrast]] = {}
     for contrast in adjusted:
-        families.setdefault((contrast.kind, contrast.overall, *contrast.within.items()), []).append(contrast)
+        families.setdefault((contrast.kind, contrast.overall), []).append(contrast)
     for members in families.values():
-        for test in members[0].tests:
-            results = [contrast.tests[test] for contrast in members]
-            size = sum(result.p is not None for result in results)
-            for contrast, result, p_holm in zip(members, results, holm([r.p for r in results]), strict=True):
+        for test in dict.fromkeys(test for contrast in members for test in contrast.tests):
+            results = {contrast: contrast.tests[test] for contrast in members if test in contrast.tests}
+            p_values = holm([result.p for result in results.values()])
+            size = sum(p is not None for p in p_values)
+            for (contrast, result), p_holm in zip(results.items(), p_values, strict=True):
                 adjusted[contrast][test] = Adjusted(result, p_holm, size)
+        for conclusion in [] if members[0].overall else conclude(members):
+            tests = adjusted[conclusion.contrast]
+            tests["paired_t"] = replace(tests["paired_t"], conclusion=conclusion)
     return adjusted

@@ -1,15 +1,19 @@
 """One comparison, and the tests that can be run on it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from metrics.analysis.cells import Cell, Label, worded_differently
-from metrics.stats import ranks
-from metrics.stats.arrays import TIE_DECIMALS, Floats, Ints, Mask, ratio
-from metrics.stats.significance import Significance, paired_t
+from metrics.analysis.coder_offsets import CoderOffsets, Correction
+from metrics.stats import effects, ranks
+from metrics.stats.arrays import TIE_DECIMALS, Floats, Ints, Mask, factorize
+from metrics.stats.estimate import Estimate
+from metrics.stats.jackknife import NO_INTERVAL, ZERO_WIDTH
+from metrics.stats.significance import NO_PAIRS, Significance, paired_t, t_test, welch_df
+from metrics.stats.units import unit_of_each_pair
 from studies.text import counted
 
 UNEQUAL_IMAGES = "The sides have different numbers of images for some pairs, which would bias this test."
@@ -18,6 +22,7 @@ FEW_AND_RARE = (
 )
 FEW_PAIRS = 20
 RARE_SHARE = 0.25
+ONE_UNIT = "The pairs all share image files, so they count as one, and a paired test cannot be run."
 
 _DIFFERENCE = (1, -1)
 _CHANGE_IN_GAP = (-1, 1, 1, -1)  # earlier condition, earlier control, later condition, later control
@@ -36,6 +41,9 @@ class Contrast:
     varied: tuple[str, ...]  # the factors of which the data has several levels
     overall: bool = False
     foreign_pairs: Collection[int] = ()  # whose controls serve other conditions
+    lowest: float = 0.0  # the outcome's lowest value
+    margin: float | None = None  # for equivalence
+    coders: CoderOffsets | None = None
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -48,6 +56,16 @@ class Contrast:
     @property
     def pairs(self) -> int:
         return int(self._complete.any(axis=0).sum())
+
+    @property
+    def units(self) -> int:
+        """What the paired tests count: the pairs, of which those that share a file are one."""
+        return int(self._units.max(initial=-1)) + 1
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether pages show the second level minus the first, so that a change is later minus earlier."""
+        return self.factor == "round" and self.kind != "gap"
 
     @property
     def pairs_left_out(self) -> int:
@@ -70,7 +88,64 @@ class Contrast:
 
     @cached_property
     def primary(self) -> Significance:
-        return paired_t(self._differences, self.span * (2 if self.kind == "gap" else 1))
+        """With the sign that the JSON has, and not corrected for the coders. Pages take `shown`."""
+        return self._paired_t(self._differences)
+
+    @cached_property
+    def observed(self) -> Significance:
+        """The primary test, with a change as later minus earlier."""
+        return self._paired_t(0 - self._differences) if self.is_turned else self.primary
+
+    @cached_property
+    def shown(self) -> Significance:
+        """The observed test, less what the coders alone add to it, and with the uncertainty of that."""
+        observed, biases = self.observed, self.correction.biases
+        if not biases or observed.difference is None or observed.difference.value is None:
+            return observed
+        variances = [(observed.standard_error or 0) ** 2, *(bias.variance for bias in biases)]
+        bias = sum(each.value for each in biases)
+        difference = observed.difference.value + (bias if self.is_turned else -bias)
+        error = sum(variances) ** 0.5
+        if round(error, TIE_DECIMALS) == 0:
+            unvaried = Estimate(difference, difference, difference, note=observed.reason)
+            return replace(observed, difference=unvaried)
+        df = welch_df(variances, [self.units - 1, *(bias.df for bias in biases)])
+        return t_test(difference, error, df, self._largest)
+
+    @property
+    def shown_mann_whitney(self) -> Significance:
+        return ranks.mann_whitney(*reversed(self.sides)) if self.is_turned else self.tests["mann_whitney"]
+
+    @cached_property
+    def correction(self) -> Correction:
+        if self.coders is None or self.overall or self.units < 2 or self.coders.same_throughout:
+            return Correction()
+        conditions = [cell.labels["condition"] for cell in self.strata[0]]
+        imbalances: dict[frozenset[Label], Floats] = {}
+        for condition, sign, shares in zip(conditions, self._signs, self.coder_shares(), strict=True):
+            key = frozenset(conditions if self.factor == "condition" else [condition])
+            imbalances[key] = imbalances.get(key, 0) + sign * shares
+        return self.coders.correction(imbalances)
+
+    def coder_shares(self) -> Floats:
+        """(sides, units, coders): how much of each mean in the paired test comes from each coder."""
+        assert self.coders
+        return self._by_unit(self.coders.shares)
+
+    @cached_property
+    def means(self) -> list[Estimate]:
+        """Each side's mean over the paired test's own pairs and models, with its weights."""
+        return [_mean(side, self.lowest, self.lowest + self.span) for side in self._unit_means]
+
+    def rank_effects(self, *, turned: bool = False) -> tuple[Estimate, Estimate]:
+        """Mann-Whitney's rank-biserial r and η², with intervals that allow for the likeness of a pair's images."""
+        sides = list(zip(*self.strata, strict=True))[:: -1 if turned else 1]
+        first, second = self.sides[:: -1 if turned else 1]
+        cells = [cell for side in sides for cell in side]
+        pairs = np.concatenate([cell.pairs for cell in cells])
+        units = np.append(_unit_of_each_pair(cells, [cell.pairs for cell in cells]), -1)[pairs]
+        correlation = effects.rank_biserial(first, second, units)
+        return correlation, effects.eta_squared(correlation, first, second)
 
     @cached_property
     def tests(self) -> dict[str, Significance]:
@@ -85,7 +160,7 @@ class Contrast:
             }
         tests = {"kruskal_wallis": ranks.kruskal_wallis(self.sides)}
         if len(self.levels) > 2:
-            tests["friedman"] = unequal or ranks.friedman(self._means[0][:, self._complete[0]].T)
+            tests["friedman"] = unequal or ranks.friedman(self._unit_means.T)
         return tests
 
     @property
@@ -95,13 +170,22 @@ class Contrast:
         counts = np.unique(np.concatenate(self.sides).round(TIE_DECIMALS), return_counts=True)[1]
         return FEW_AND_RARE if 1 - counts.max() / counts.sum() < RARE_SHARE else ""
 
+    def _paired_t(self, differences: Floats) -> Significance:
+        if self.units == 1 < self.pairs:
+            return Significance(difference=Estimate.undefined(ONE_UNIT), reason=ONE_UNIT)
+        return paired_t(differences, self._largest)
+
     @property
-    def _means(self) -> Floats:
-        """(strata, sides, pairs), as is `_sizes`."""
-        return np.array([[cell.by_pair[0] for cell in stratum] for stratum in self.strata])
+    def _largest(self) -> float:
+        return self.span * (2 if self.kind == "gap" else 1)
+
+    @property
+    def _signs(self) -> tuple[int, ...]:
+        return _CHANGE_IN_GAP if self.kind == "gap" else _DIFFERENCE
 
     @property
     def _sizes(self) -> Ints:
+        """(strata, sides, pairs)."""
         return np.array([[cell.by_pair[1] for cell in stratum] for stratum in self.strata])
 
     @cached_property
@@ -113,16 +197,55 @@ class Contrast:
         return not np.ptp(self._sizes, axis=1)[self._complete].any()
 
     @cached_property
-    def _differences(self) -> Floats:
-        """One per complete pair.
+    def _units(self) -> Ints:
+        """The number of each complete pair's unit, from 0."""
+        cells = [cell for stratum in self.strata for cell in stratum]
+        compared = [
+            np.where(np.append(complete, False)[cell.pairs], cell.pairs, -1)
+            for stratum, complete in zip(self.strata, self._complete, strict=True)
+            for cell in stratum
+        ]
+        return factorize(_unit_of_each_pair(cells, compared)[self._complete.any(axis=0)])[1]
 
-        Pooled models are compared with themselves first. Otherwise a model with more images on one side, after
-        refusals say, would pass its own style off as an effect of the condition.
+    def _by_unit(self, by_pair: Callable[[Cell], Floats]) -> Floats:
+        """From each cell's (pairs, ...) to (sides, units, ...).
+
+        Within a pair, every side gives a pooled model the same weight. Otherwise a model with more images on one
+        side, after refusals say, would pass its own style off as an effect of the condition.
         """
-        signs = np.array(_CHANGE_IN_GAP if self.kind == "gap" else _DIFFERENCE)
-        differences = (np.nan_to_num(self._means) * signs[:, None]).sum(axis=1)
-        weights = self._complete / (1 / np.maximum(self._sizes, 1)).sum(axis=1)
-        return ratio((weights * differences).sum(axis=0), weights.sum(axis=0))[self._complete.any(axis=0)]
+        complete = self._complete.any(axis=0)
+        weights = (self._complete / (1 / np.maximum(self._sizes, 1)).sum(axis=1))[:, complete]
+        weights /= weights.sum(axis=0) * np.bincount(self._units)[self._units]
+        values = np.nan_to_num([[by_pair(cell)[complete] for cell in stratum] for stratum in self.strata])
+        weighted = np.einsum("mp,msp...->ps...", weights, values)
+        totals = np.zeros((self.units, *weighted.shape[1:]))
+        np.add.at(totals, self._units, weighted)
+        return totals.swapaxes(0, 1)
+
+    @cached_property
+    def _unit_means(self) -> Floats:
+        return self._by_unit(lambda cell: cell.by_pair[0])
+
+    @property
+    def _differences(self) -> Floats:
+        """One per unit."""
+        return np.asarray((np.array(self._signs)[:, None] * self._unit_means).sum(axis=0))
+
+
+def _unit_of_each_pair(cells: Sequence[Cell], pairs: Sequence[Ints]) -> Ints:
+    """`pairs` has each cell's, with a negative one for an image that does not count."""
+    files = [np.full(len(cell.pairs), -1) if cell.files is None else cell.files for cell in cells]
+    return unit_of_each_pair(np.concatenate(pairs), np.concatenate(files), cells[0].pair_count)
+
+
+def _mean(units: Floats, lowest: float, highest: float) -> Estimate:
+    if not len(units):
+        return Estimate.undefined(NO_PAIRS)
+    if len(units) == 1:
+        return Estimate(float(units[0]), lowest, highest, note=NO_INTERVAL, informative=False)
+    found = paired_t(units).difference
+    assert found and found.low is not None and found.high is not None
+    return Estimate(found.value, max(found.low, lowest), min(found.high, highest), note=found.note and ZERO_WIDTH)
 
 
 def warnings_of(contrasts: Sequence[Contrast]) -> list[str]:
@@ -133,5 +256,12 @@ def warnings_of(contrasts: Sequence[Contrast]) -> list[str]:
         warnings.append(
             f"In {counted(len(reworded), 'pair')}, the wording differed between the {what} compared, so a difference "
             "there could come from the wording."
+        )
+    if joined := [contrast for contrast in contrasts if contrast.units < contrast.pairs]:
+        most = max(joined, key=lambda contrast: contrast.pairs - contrast.units)
+        warnings.append(
+            "Some pairs share an image file, and such pairs count as one. "
+            f"{'Where this matters most, the' if len(contrasts) > 1 else 'The'} {most.pairs:,} pairs count as "
+            f"{most.units:,}."
         )
     return warnings

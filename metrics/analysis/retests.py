@@ -7,11 +7,11 @@ import numpy as np
 
 from coding.models import Batch
 from metrics.analysis.agreement import Question, questions
-from metrics.analysis.shifts import Shift, shift
+from metrics.analysis.shifts import Shift, adjusted_shifts, shift
 from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.data.selection import Selection
-from metrics.outcomes import Outcome
+from metrics.outcomes import Outcome, outcomes_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,14 @@ class Retest:
     def drift(self, outcome: Outcome) -> Shift:
         """The team's later reading minus its first, whoever the coders were."""
         return shift(self.repeated, self.original, outcome)
+
+    def drifts(self) -> list[Shift]:
+        """On every scale and code, as one Holm family."""
+        return adjusted_shifts(map(self.drift, outcomes_of(self.original.codebook).values()))
+
+    def adjusted_drift(self, outcome: Outcome) -> Shift:
+        """As the retest's own table has it, so that no two pages disagree on whether it is clear."""
+        return next((each for each in self.drifts() if each.outcome.key == outcome.key), None) or self.drift(outcome)
 
     def repeats(self) -> Iterator[tuple[Question, dict[str, Question]]]:
         """Each question with two rows, first answer and repeat: over all returning coders, and by coder's name."""

@@ -1,13 +1,17 @@
 """How far two readings of the same images lie apart: two groups of coders, or one team on two occasions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from metrics.data.dataset import Dataset
 from metrics.outcomes import Outcome
 from metrics.stats import means
+from metrics.stats.arrays import Floats, Ints, ratio
 from metrics.stats.estimate import Estimate
+from metrics.stats.jackknife import Jackknife
+from metrics.stats.significance import SIGNIFICANCE_LEVEL, holm, t_test
 from metrics.values import values_of
 
 NO_SHARED_IMAGES = "No image has a value from both sides."
@@ -22,10 +26,17 @@ class Shift:
     difference: Estimate  # first minus second
     first_higher: int  # images
     second_higher: int
+    p: float | None = None
+    p_holm: float | None = None  # None until it is adjusted with others
 
     @property
     def is_clear(self) -> bool:
-        return self.difference.excludes_zero
+        return self.difference.excludes_zero and (self.p_holm is None or self.p_holm < SIGNIFICANCE_LEVEL)
+
+
+def adjusted_shifts(family: Iterable[Shift]) -> list[Shift]:
+    shifts = list(family)
+    return [replace(each, p_holm=p) for each, p in zip(shifts, holm([each.p for each in shifts]), strict=True)]
 
 
 def shift(first: Dataset, second: Dataset, outcome: Outcome) -> Shift:
@@ -40,7 +51,19 @@ def shift(first: Dataset, second: Dataset, outcome: Outcome) -> Shift:
         images=int(shared.sum()),
         first=float(ours[shared].mean()),
         second=float(theirs[shared].mean()),
-        difference=means.mean(differences, first.design.pairs, (-outcome.span, outcome.span)),
+        difference=means.mean(differences, first.design.units, (-outcome.span, outcome.span)),
         first_higher=int((differences > 0).sum()),
         second_higher=int((differences < 0).sum()),
+        p=_p_value(differences[shared], first.design.units[shared]),
     )
+
+
+def _p_value(differences: Floats, units: Ints) -> float | None:
+    """Of the t test that goes with the mean's jackknife interval."""
+    distinct, kinds = np.unique(differences, return_inverse=True)
+    jackknife = Jackknife(kinds, units)
+    if jackknife.units < 2:
+        return None
+    replicates = ratio(jackknife.sums(distinct), jackknife.sums(np.ones(len(distinct))))
+    error = jackknife.variance(replicates) ** 0.5
+    return t_test(float(replicates[0]), error, jackknife.units - 1).p if error > 1e-12 else None

@@ -7,7 +7,9 @@ from django.db.models import Count
 from generation.models import CONTROL, Item
 from generation.runs.outcomes import shortfalls
 from metrics.analysis.cells import cells_of
+from metrics.analysis.coder_offsets import CoderOffsets
 from metrics.analysis.comparisons import Adjusted, Comparisons, adjusted_tests
+from metrics.analysis.conclusions import Conclusion, conclude
 from metrics.analysis.contrast import Contrast
 from metrics.data.dataset import Dataset
 from metrics.models import AnalysisPlan
@@ -21,8 +23,12 @@ _ROUND, _MODEL = "run__round_model__round__name", "run__round_model__model__name
 class Stereotyping:
     """One outcome by round, model and condition, with its comparisons."""
 
-    def __init__(self, data: Dataset, outcome: Outcome, plan: AnalysisPlan | None = None) -> None:
+    def __init__(
+        self, data: Dataset, outcome: Outcome, plan: AnalysisPlan | None = None, margin: float | None = None
+    ) -> None:
+        """The margin is for equivalence. Without one, the plan's applies to the plan's outcome."""
         self.data, self.outcome, self.plan = data, outcome, plan
+        self.margin = plan.margin if margin is None and plan and plan.outcome == outcome.key else margin
         self.values = values_of(data, outcome)
 
         self.cells = [cell for cell in cells_of(data.design, self.values) if len(cell.values)]
@@ -32,7 +38,24 @@ class Stereotyping:
     def comparisons(self) -> Comparisons:
         selection, in_study = self.data.selection, self.data.records.design.factors["condition"].having(CONTROL).any()
         dropped = in_study and selection.condition not in ("", CONTROL) and not selection.with_control
-        return Comparisons(self.data.design, self.cells, self.outcome.span, controls_selected=not dropped)
+        return Comparisons(
+            self.data.design,
+            self.cells,
+            self.outcome.span,
+            controls_selected=not dropped,
+            lowest=self.outcome.bounds[0],
+            margin=self.margin,
+            coders=CoderOffsets(self.data, self.outcome),
+        )
+
+    def conclusions(self, kind: str) -> list[Conclusion]:
+        """One Holm family. It runs only the paired t tests."""
+        return conclude(self.comparisons.of_kind(kind))
+
+    @property
+    def headline(self) -> list[Conclusion]:
+        """Each condition against its controls in each round, over the models and pairs that have both."""
+        return self.conclusions("condition")
 
     @cached_property
     def tests(self) -> dict[Contrast, dict[str, Adjusted]]:
@@ -40,11 +63,10 @@ class Stereotyping:
 
     def is_planned(self, kind: str) -> bool:
         plan = self.plan
-        return bool(
-            plan
-            and kind in plan.contrasts
-            and (plan.outcome, plan.selection) == (self.outcome.key, self.data.selection)
-        )
+        return bool(plan and kind in plan.contrasts and self.follows(plan))
+
+    def follows(self, plan: AnalysisPlan) -> bool:
+        return (plan.outcome, plan.selection, plan.margin) == (self.outcome.key, self.data.selection, self.margin)
 
     def left_out_by_plan(self) -> tuple[int, str]:
         """How many images the plan's exclusions keep out of this analysis, and a phrase for them."""

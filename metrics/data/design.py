@@ -1,15 +1,18 @@
 """Where each image stands in the study's design: its round, model, condition and prompt pair."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
+from django.db.models import Count
 from django.db.models.functions import Coalesce
 
 from coding.columns import integer_columns
 from generation.models import CONTROL
 from metrics.stats.arrays import Ints, Mask, factorize
+from metrics.stats.units import unit_of_each_image
 from studies.models import Study
 
 FACTORS = ("round", "model", "condition")
@@ -65,10 +68,24 @@ class Design:
     pair_count: int
     wordings: Ints  # the same number for the same prompt text, or ABSENT if that is unknown
     pairs_by_condition: dict[str, set[int]]  # of all the study's prompts, with or without images
+    # A number for the file of each image id that shares one. It is a function so that it is read only if needed.
+    shared_files: Callable[[], Mapping[int, int]] = field(default=dict, repr=False, compare=False)
     _groups: dict[tuple[str, ...], Groups] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.image_ids)
+
+    @cached_property
+    def files(self) -> Ints:
+        """The same number for images with the same file, and ABSENT where no other image has it."""
+        shared = self.shared_files()
+        numbers = np.array([*shared.values(), ABSENT])
+        return numbers[positions(np.fromiter(shared, np.int64), self.image_ids)]
+
+    @cached_property
+    def units(self) -> Ints:
+        """As `pairs`, but with one number for pairs that share a file."""
+        return unit_of_each_image(self.pairs, self.files, self.pair_count)
 
     def subset(self, kept: Mask) -> Self:
         factors = {name: replace(factor, of_image=factor.of_image[kept]) for name, factor in self.factors.items()}
@@ -146,4 +163,13 @@ def load_design(study: Study) -> Design:
     for prompt, label in pairs.items():
         if label:
             by_condition.setdefault(conditions[prompt], set()).add(numbers[label])
-    return Design(image_ids, prompt_ids, factors, pair.of_image, len(pair.labels), wordings, by_condition)
+    files = cache(partial(_shared_files, study))
+    return Design(image_ids, prompt_ids, factors, pair.of_image, len(pair.labels), wordings, by_condition, files)
+
+
+def _shared_files(study: Study) -> dict[int, int]:
+    images = study.images.filter(excluded_at=None).exclude(file=None).order_by()
+    repeated = images.values("file").annotate(uses=Count("pk")).filter(uses__gt=1).values("file")
+    numbers: dict[str, int] = {}
+    rows = images.filter(file__in=repeated).values_list("pk", "file")
+    return {image: numbers.setdefault(file, len(numbers)) for image, file in rows}

@@ -1,16 +1,41 @@
-"""Whether the coders agree well enough for a comparison to be trusted."""
+"""What could overturn a comparison."""
 
 from collections.abc import Iterable
 
+from coding.answers import assignments_of
+from coding.models import Assignment, Batch
 from metrics.analysis.agreement import code_question, scale_question
+from metrics.analysis.contrast import warnings_of
+from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.findings.common import some
+from metrics.findings.retests import drift_warning
+from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome
+from studies.models import Study
+from studies.text import counted
 
 _WORDING = {
     "not_yet": "Agreement between coders is below α = .667 on {}, so read those results with caution.",
     "too_rare": "Answers vary too rarely on {} to tell whether coders agree, so read those results with caution.",
 }
+
+
+def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
+    """Those that belong to one kind of comparison. Low agreement and unfinished coding bear on every kind."""
+    conclusions = analysis.conclusions(kind)
+    cautions = coder_cautions(conclusions)
+    if any(each.contrast.factor == "round" and each.link == "same" for each in conclusions):
+        cautions += drift_warning(analysis.data, analysis.outcome)
+    return [*cautions, *warnings_of([each.contrast for each in conclusions])]
+
+
+def unfinished_warning(study: Study) -> list[str]:
+    work = assignments_of(study).filter(state=Assignment.State.OPEN, batch__kind__in=Batch.RESULT_KINDS)
+    if not (waiting := work.count()):
+        return []
+    still = counted(waiting, "assigned rating was", "assigned ratings were")
+    return [f"Coding was not finished: {still} still to be made, so these results may change."]
 
 
 def agreement_warnings(data: Dataset, outcomes: Iterable[Outcome]) -> list[str]:

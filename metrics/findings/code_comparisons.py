@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from metrics.analysis.comparisons import KINDS, Adjusted, adjusted_tests
+from metrics.analysis.comparisons import Adjusted, adjusted_tests
+from metrics.analysis.conclusions import Conclusion, conclude
 from metrics.analysis.contrast import Contrast, warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
@@ -18,11 +19,14 @@ from metrics.findings.contrasts import (
     difference_axis,
     direction_note,
     fixed_factors,
+    kind_name,
     level_phrases,
     row_names,
     shared_place,
 )
+from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome, outcomes_of
+from metrics.stats import effects
 from metrics.stats.significance import SIGNIFICANCE_LEVEL, Significance, holm
 from studies.text import counted
 
@@ -51,10 +55,11 @@ def code_comparisons(data: Dataset, kind: str, *, with_agreement: bool = True) -
             overall += [(outcome, c) for c in comparisons.of_kind(kind, overall=True) if len(c.levels) > 2]
     if not rows:
         return
-    across = dict(zip((row.contrast for row in rows), holm([row.contrast.primary.p for row in rows]), strict=True))
+    across = {each.contrast: each for each in conclude([row.contrast for row in rows])}
     yield Text(_summary(rows, across), "lead")
     warnings = agreement_warnings(data, (row.outcome for row in rows)) if with_agreement else []
-    yield from (Text(warning, "warning") for warning in [*warnings, *warnings_of(list(across))])
+    warnings += [*coder_cautions(list(across.values())), *warnings_of(list(across))]
+    yield from (Text(warning, "warning") for warning in warnings)
     for is_share in (True, False):
         if alike := [row for row in rows if row.outcome.is_share == is_share]:
             yield _exhibit(kind, alike, across)
@@ -62,15 +67,17 @@ def code_comparisons(data: Dataset, kind: str, *, with_agreement: bool = True) -
         yield from _overall(kind, overall)
 
 
-def _summary(rows: Sequence[Row], across: dict[Contrast, float | None]) -> str:
-    tested = [row for row in rows if across[row.contrast] is not None]
+def _summary(rows: Sequence[Row], across: dict[Contrast, Conclusion]) -> str:
+    tested = [row for row in rows if across[row.contrast].p_holm is not None]
     if not tested:
-        return " ".join(dict.fromkeys(row.contrast.primary.reason for row in rows))
-    clear = [row for row in tested if (across[row.contrast] or 0) < SIGNIFICANCE_LEVEL]
+        return " ".join(dict.fromkeys(row.contrast.shown.reason for row in rows))
+    clear = [row for row in tested if across[row.contrast].is_different]
     opening = f"After Holm adjustment across all {counted(len(tested), 'paired test')},"
+    if all(across[row.contrast].link == "unlinked" for row in tested):
+        return "No code can be judged, because different coders rated the two sides."
     if not clear:
         return f"{opening} no code shows a clear difference."
-    clear.sort(key=lambda row: -abs(row.contrast.primary.statistic or 0))
+    clear.sort(key=lambda row: -abs(row.contrast.shown.statistic or 0))
 
     def named(found: Iterable[Row]) -> str:
         return common.some(list(dict.fromkeys(f"“{row.outcome.name}”" for row in found)), 8)
@@ -82,13 +89,13 @@ def _summary(rows: Sequence[Row], across: dict[Contrast, float | None]) -> str:
         )
     sides: dict[str, list[Row]] = {"higher": [], "lower": []}
     for row in clear:
-        sides["higher" if (row.contrast.primary.statistic or 0) > 0 else "lower"].append(row)
+        sides["higher" if (row.contrast.shown.statistic or 0) > 0 else "lower"].append(row)
     first, second = level_phrases(contrast)
     findings = "; and ".join(f"clearly {side} on {named(found)}" for side, found in sides.items() if found)
     return f"{opening} images from {first}, compared with those from {second}, scored {findings}."
 
 
-def _exhibit(kind: str, rows: Sequence[Row], across: dict[Contrast, float | None]) -> Exhibit:
+def _exhibit(kind: str, rows: Sequence[Row], across: dict[Contrast, Conclusion]) -> Exhibit:
     outcome, contrasts = rows[0].outcome, [row.contrast for row in rows]
     directions = {contrast_name(contrast) for contrast in contrasts}
     ranked = kind != "gap"
@@ -99,7 +106,7 @@ def _exhibit(kind: str, rows: Sequence[Row], across: dict[Contrast, float | None
         Column("Pairs", numbers.count),
         Column("Difference", common.difference_format(outcome), interval=True),
         Column("t", numbers.decimal, visible=False),
-        Column("dz", numbers.decimal),
+        Column("dz", numbers.decimal, interval=True),
         Column("p", numbers.p_value),
         Column("Holm p within the code", numbers.p_value, visible=False),
         Column("Family size within the code", numbers.count, visible=False),
@@ -110,21 +117,26 @@ def _exhibit(kind: str, rows: Sequence[Row], across: dict[Contrast, float | None
     ]
     entries: list[list[Entry]] = []
     for row in rows:
-        paired, result = row.tests["paired_t"], row.contrast.primary
-        whitney = row.tests["mann_whitney"].result if ranked else Significance()
+        paired, result = row.tests["paired_t"], row.contrast.shown
+        assert paired.conclusion
+        whitney = row.contrast.shown_mann_whitney if ranked else Significance()
         entries.append(
             [
                 *(row.outcome.name, *place_entries(row.contrast), contrast_name(row.contrast), row.contrast.pairs),
-                *(result.difference, result.statistic, result.cohen_dz, p_entry(result)),
-                *(paired.p_holm, paired.family_size, across[row.contrast]),
+                *(result.difference, result.statistic, effects.cohen_dz(result), p_entry(result)),
+                *(paired.conclusion.p_holm, paired.conclusion.family_size, across[row.contrast].p_holm),
                 *(whitney.statistic, whitney.p, whitney.eta_squared),
             ]
         )
     axis = difference_axis(outcome, contrasts)
-    family = sum(p is not None for p in across.values())
+    family = across[contrasts[0]].family_size
     note = f"{axis}, with paired t tests. Holm p is adjusted across all {counted(family, 'test')} of this kind. "
+    if any(across[contrast].is_corrected for contrast in contrasts):
+        note += "Where the sides’ coders differ, the paired test is corrected for that, and has no dz. "
     note += "The last two columns are the Mann-Whitney test on images, unadjusted. " if ranked else ""
-    title = f"{KINDS[kind]}, for each {'code' if outcome.is_share else 'ordered code'}{shared_place(contrasts)}"
+    title = (
+        f"{kind_name(contrasts[0])}, for each {'code' if outcome.is_share else 'ordered code'}{shared_place(contrasts)}"
+    )
     key = f"{kind.replace('_', '-')}-by-{'code' if outcome.is_share else 'ordered-code'}"
     content = table(title, columns, entries, direction_note(contrasts[0]) + note + common.BRACKETS)
     return Exhibit(key, content, _chart(title, axis, rows), supplementary=len(rows) > common.MOST_PRINTED_TESTS)
@@ -135,7 +147,7 @@ def _chart(title: str, axis: str, rows: Sequence[Row]) -> DotChart | None:
     points = [
         point
         for row, name in zip(rows, series, strict=True)
-        for point in common.points_of(row.outcome.name, row.contrast.primary.difference, name)
+        for point in common.points_of(row.outcome.name, row.contrast.shown.difference, name)
     ]
     if len(set(series)) > MOST_SERIES or not common.fits_a_figure(points):
         return None
@@ -151,23 +163,28 @@ def _overall(kind: str, overall: Sequence[tuple[Outcome, Contrast]]) -> Iterator
         Column("H", numbers.decimal, csv_label="Kruskal-Wallis H"),
         Column("df", numbers.count),
         Column("Kruskal-Wallis p", numbers.p_value),
+        Column("Holm p", numbers.p_value, csv_label="Kruskal-Wallis Holm p"),
         Column("η²", numbers.coefficient, csv_label="Eta squared"),
         Column("χ²", numbers.decimal, csv_label="Friedman chi squared"),
         Column("Friedman p", numbers.p_value),
     ]
     rows: list[list[Entry]] = []
-    for outcome, contrast in overall:
+    adjusted = holm([contrast.tests["kruskal_wallis"].p for contrast in contrasts])
+    for (outcome, contrast), p_holm in zip(overall, adjusted, strict=True):
         kruskal, friedman = contrast.tests["kruskal_wallis"], contrast.tests["friedman"]
-        ranks = [kruskal.statistic, kruskal.df, p_entry(kruskal), kruskal.eta_squared]
+        ranks = [kruskal.statistic, kruskal.df, p_entry(kruskal), p_holm, kruskal.eta_squared]
         rows.append([outcome.name, *place_entries(contrast), *ranks, friedman.statistic, p_entry(friedman)])
-    note = "H is the Kruskal-Wallis test on images and χ² is Friedman’s on pair means. The p values are not adjusted."
+    note = (
+        "H is the Kruskal-Wallis test on images and χ² is Friedman’s on pair means. Holm p is the Kruskal-Wallis p, "
+        "adjusted for all the rows of this table."
+    )
     content = table(f"All {kind}s together, for each code", columns, rows, note)
-    p_values = [(outcome, each.tests["kruskal_wallis"].p) for outcome, each in overall]
+    p_values = [(outcome, p) for (outcome, _), p in zip(overall, adjusted, strict=True)]
     differing = [outcome.name for outcome, p in p_values if p is not None and p < SIGNIFICANCE_LEVEL]
     names = common.some([f"“{name}”" for name in dict.fromkeys(differing)], 8)
     yield Text(
         f"For comparison with earlier audits: taken together, the {kind}s differ in {len(differing) or 'none'} of "
-        f"{counted(len(overall), 'unadjusted Kruskal-Wallis test')}{f', on {names}' if differing else ''}. "
+        f"{counted(len(overall), 'Holm-adjusted Kruskal-Wallis test')}{f', on {names}' if differing else ''}. "
         f"{common.RANKS_OVERSTATE}"
     )
     yield Exhibit(f"{kind}-overall-by-code", content, supplementary=len(rows) > common.MOST_PRINTED_TESTS)

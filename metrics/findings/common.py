@@ -48,7 +48,7 @@ def place_phrase(labels: Mapping[str, Label], factors: Sequence[str]) -> str:
     wanted = [name for name in wording if name in factors]
     absent = [name for name in wanted if name in labels and not labels[name]]
     phrase = "".join(
-        wording[name].format(labels[name]) if name in labels else f" with {level_name(labels, name)}"
+        wording[name].format(labels[name]) if name in labels else f" across {level_name(labels, name)}"
         for name in wanted
         if name not in absent
     )

@@ -9,7 +9,7 @@ from metrics.findings import comparison_tables, contrasts
 from metrics.findings.cautions import agreement_warnings
 from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of
 from metrics.findings.retests import drift_sentences
-from metrics.stats.significance import SIGNIFICANCE_LEVEL
+from metrics.findings.verdicts import coder_cautions
 from studies.text import counted
 
 MOST_PRINTED_PAIRS = 30
@@ -20,8 +20,14 @@ NOTHING_TO_COMPARE = (
 READING = (
     "The paired test is the one to report: it compares each prompt with its own partner. Mann-Whitney and "
     "Kruskal-Wallis are here because earlier audits used them; with several images a prompt they find too many "
-    "differences. A result that is not clear does not show that there is no difference, so read its interval."
+    "differences. A result that is not clear does not show that there is no difference: read its interval, or set a "
+    "margin in the analysis plan."
 )
+GAP_AND_DRIFT = (
+    "A drift in the coders need not cancel out of the gap: coders who miss motifs miss more where there are more."
+)
+# With one model, pooling over models and going model by model are the same thing. The first is shown by default.
+_SAME_WITH_ONE_MODEL = {"condition": ("condition", "condition_by_model"), "round_pooled": ("round", "round_pooled")}
 
 
 def comparison_findings(analysis: Stereotyping, *, compact: bool = False) -> list[Block]:
@@ -32,7 +38,8 @@ def comparison_findings(analysis: Stereotyping, *, compact: bool = False) -> lis
     for kind in kinds:
         status = "planned" if analysis.is_planned(kind) else "exploratory"
         brief = compact and status != "planned"
-        blocks += section(f"{KINDS[kind]} ({status})", _findings(analysis, kind, brief=brief))
+        name = contrasts.kind_name(analysis.comparisons.of_kind(kind)[0])
+        blocks += section(f"{name} ({status})", _findings(analysis, kind, brief=brief))
     return blocks
 
 
@@ -43,7 +50,7 @@ def headline_tests(analysis: Stereotyping) -> list[Block]:
         return []
     main, name = comparisons.of_kind(kinds[0]), analysis.outcome.name
     status = "planned" if analysis.is_planned(kinds[0]) else "exploratory"
-    title, tests = KINDS[kinds[0]], adjusted_tests(main)
+    title, tests = contrasts.kind_name(main[0]), adjusted_tests(main)
     summary = Text(contrasts.summary(analysis.outcome, main, tests), "lead")
     paired = [Exhibit("paired", comparison_tables.paired_table(name, analysis.outcome, main, tests))]
     found = [
@@ -68,17 +75,19 @@ def headline_tests(analysis: Stereotyping) -> list[Block]:
 
 
 def available_kinds(analysis: Stereotyping) -> list[str]:
-    """Planned ones first. With one model, pooling over models and going model by model are the same thing."""
+    """Planned ones first."""
     kinds = [kind for kind in KINDS if analysis.comparisons.of_kind(kind)]
-    if all(len(contrast.strata) == 1 for contrast in analysis.comparisons.of_kind("condition")):
-        by_model = analysis.is_planned("condition_by_model") and not analysis.is_planned("condition")
-        kinds = [kind for kind in kinds if kind != ("condition" if by_model else "condition_by_model")]
+    for pooled, (usual, other) in _SAME_WITH_ONE_MODEL.items():
+        if all(len(contrast.strata) == 1 for contrast in analysis.comparisons.of_kind(pooled)):
+            dropped = usual if analysis.is_planned(other) and not analysis.is_planned(usual) else other
+            kinds = [kind for kind in kinds if kind != dropped]
     return sorted(kinds, key=lambda kind: not analysis.is_planned(kind))
 
 
 def _findings(analysis: Stereotyping, kind: str, *, brief: bool) -> Iterator[Block]:
     outcome, pairwise, tests = analysis.outcome, analysis.comparisons.of_kind(kind), analysis.tests
-    title, key = f"{outcome.name}, {KINDS[kind][0].lower()}{KINDS[kind][1:]}", kind.replace("_", "-")
+    name = contrasts.kind_name(pairwise[0])
+    title, key = f"{outcome.name}, {name[0].lower()}{name[1:]}", kind.replace("_", "-")
     overall = [each for each in analysis.comparisons.of_kind(kind, overall=True) if len(each.levels) > 2]
     yield Text(contrasts.summary(outcome, pairwise, tests), "lead")
     yield from _cautions(analysis, pairwise)
@@ -98,21 +107,26 @@ def _agreement(analysis: Stereotyping) -> list[Block]:
 
 
 def _cautions(analysis: Stereotyping, pairwise: Sequence[Contrast]) -> Iterator[Block]:
-    yield from (Text(warning, "warning") for warning in warnings_of(pairwise))
-    if pairwise[0].kind == "round":
+    kind = pairwise[0].kind
+    conclusions = analysis.conclusions(kind)
+    yield from (Text(warning, "warning") for warning in [*coder_cautions(conclusions), *warnings_of(pairwise)])
+    if all(each.link != "same" for each in conclusions):
+        return
+    if kind == "gap":
+        yield Text(GAP_AND_DRIFT)
+    elif kind == next((each for each in available_kinds(analysis) if each in ("round_pooled", "round")), None):
         yield Text(drift_sentences(analysis.data, analysis.outcome))
-    elif pairwise[0].kind == "gap":
-        yield Text("A drift in the coders cancels out of the gap if it moves a condition and its control alike.")
 
 
 def _overall_summary(overall: Sequence[Contrast]) -> str:
-    what, results = f"{overall[0].factor}s", [contrast.tests["kruskal_wallis"] for contrast in overall]
-    clear = sum(result.p is not None and result.p < SIGNIFICANCE_LEVEL for result in results)
+    tests = [named["kruskal_wallis"] for named in adjusted_tests(overall).values()]
+    what, results = f"{overall[0].factor}s", [test.result for test in tests]
+    clear = sum(map(contrasts.is_significant, tests))
     if len(results) > 1:
         sets = counted(len(results), "set")
         return (
             f"Taken together, the {what} differ in {clear or 'none'} of {sets} of images, "
-            "by the unadjusted Kruskal-Wallis test."
+            "by the Kruskal-Wallis test with Holm adjustment."
         )
     (result,) = results
     if result.p is None or result.statistic is None:
@@ -127,7 +141,7 @@ def _chart(title: str, analysis: Stereotyping, pairwise: Sequence[Contrast]) -> 
     points = [
         point
         for name, contrast in zip(contrasts.row_names(pairwise), pairwise, strict=True)
-        for point in points_of(name, contrast.primary.difference)
+        for point in points_of(name, contrast.shown.difference)
     ]
     if len(points) < 2 or not fits_a_figure(points):
         return None

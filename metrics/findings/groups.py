@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from metrics.analysis.agreement import questions
-from metrics.analysis.shifts import Shift, shift
+from metrics.analysis.shifts import Shift, adjusted_shifts, shift
 from metrics.data.dataset import Dataset
 from metrics.document import numbers
 from metrics.document.blocks import Block, Exhibit, Text, section
@@ -32,7 +32,7 @@ def group_findings(data: Dataset, first: str = "", second: str | None = None) ->
     ours = data.varied(group=first, without_group=second, decisions=False)
     theirs = data.varied(group=second, without_group=first, decisions=False)
     names = (first, second or EVERYONE_ELSE)
-    shifts = [shift(ours, theirs, outcome) for outcome in outcomes_of(data.codebook).values()]
+    shifts = adjusted_shifts(shift(ours, theirs, outcome) for outcome in outcomes_of(data.codebook).values())
     within = [data.varied(group=first), data.varied(group=second) if second else theirs]
     return [
         Text(_summary(shifts, first, second), "lead"),

@@ -1,6 +1,7 @@
 from metrics.analysis.comparisons import KINDS
 from metrics.data.records import Records
 from metrics.data.selection import COMBINE, NOT_SURE
+from metrics.findings.verdicts import margin_phrase
 from metrics.models import AnalysisPlan
 from metrics.outcomes import outcomes_of
 from studies.text import listed
@@ -17,6 +18,7 @@ def plan_terms(records: Records, plan: AnalysisPlan) -> dict[str, str]:
     terms = {
         "Primary outcome": outcome,
         "Planned comparisons": "; ".join(KINDS[kind] for kind in plan.contrasts),
+        "Margin for equivalence": margin_phrase(then, plan.margin) if then and plan.margin else "",
         "Prompts left out": listed(f"those tagged “{tag}”" for tag in plan.without_tags) or "None",
         "Successors": listed(f"{new} succeeds {old}" for old, new in plan.successors),
         "An image’s value": COMBINE[plan.combine],

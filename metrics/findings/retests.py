@@ -8,7 +8,7 @@ from metrics.document.blocks import Block, Exhibit, Text, section
 from metrics.document.tables import Column, Entry, table
 from metrics.findings.common import BRACKETS, difference_format, some, unit
 from metrics.findings.shifts import clear_shifts, shift_exhibits, shift_phrase
-from metrics.outcomes import Outcome, outcomes_of
+from metrics.outcomes import Outcome
 from studies.text import counted
 
 NO_RETESTS = "There are no retest answers, so a change in the coders cannot be told from a change in the models."
@@ -30,7 +30,9 @@ def retest_findings(data: Dataset) -> list[Block]:
 
 def drift_sentences(data: Dataset, outcome: Outcome) -> str:
     """To stand beside a comparison of rounds."""
-    drifts = [(retest.batch.name, retest.drift(outcome)) for retest in retests_of(data.records, data.selection)]
+    drifts = [
+        (retest.batch.name, retest.adjusted_drift(outcome)) for retest in retests_of(data.records, data.selection)
+    ]
     sentences = [
         f"When the team coded {counted(drift.images, 'image')} again in batch “{name}”, its reading "
         f"{'changed' if drift.is_clear else 'showed no clear change'} on {shift_phrase(drift)}."
@@ -55,8 +57,18 @@ def drift_sentences(data: Dataset, outcome: Outcome) -> str:
     return " ".join(sentences)
 
 
+def drift_warning(data: Dataset, outcome: Outcome) -> Iterator[str]:
+    """For a comparison of rounds that had the same coders, and so is not corrected."""
+    for retest in retests_of(data.records, data.selection):
+        if (drift := retest.adjusted_drift(outcome)).is_clear:
+            yield (
+                f"The team’s own reading of {counted(drift.images, 'image')} changed in a retest, on "
+                f"{shift_phrase(drift)}, so a change between rounds could come from the coders."
+            )
+
+
 def _findings(retest: Retest, key: str) -> Iterator[Block]:
-    drifts = [retest.drift(outcome) for outcome in outcomes_of(retest.original.codebook).values()]
+    drifts = retest.drifts()
     images = max((drift.images for drift in drifts), default=0)
     if not images:
         yield Text("No retested image has earlier answers to the same meaning of a code to compare with.", "lead")

@@ -79,7 +79,7 @@ def sensitivity_findings(
     }
     kinds = available_kinds(analysis)
     kind = kind if kind and analysis.comparisons.of_kind(kind) else next(iter(kinds), "")
-    tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.primary.p is not None]
+    tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.shown.p is not None]
     title = f"{analysis.outcome.name} {under}"
     return list(_contrasts(variants, tested, title) if tested else _means(variants, title))
 
@@ -109,13 +109,13 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
         if row.contrast is None:
             entries.append([row.name, row.choice, 0, None, None, None])
         else:
-            test = row.contrast.primary
+            test = row.contrast.shown
             entries.append([row.name, row.choice, row.contrast.pairs, test.difference, test.cohen_dz, p_entry(test)])
     points = [
         point
         for row in rows
         if row.contrast
-        for point in common.points_of(row.choice, row.contrast.primary.difference, row.name)
+        for point in common.points_of(row.choice, row.contrast.shown.difference, row.name)
     ]
     axis = difference_axis(outcome, main)
     kind = KINDS[main[0].kind]
@@ -130,14 +130,14 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
 
 def _conclusion(contrast: Contrast | None) -> int | None:
     """The direction of a clear difference, 0 for none, or None if there is no test."""
-    if contrast is None or contrast.primary.p is None:
+    if contrast is None or contrast.shown.p is None:
         return None
-    return int(np.sign(contrast.primary.statistic or 0)) if contrast.primary.p < SIGNIFICANCE_LEVEL else 0
+    return int(np.sign(contrast.shown.statistic or 0)) if contrast.shown.p < SIGNIFICANCE_LEVEL else 0
 
 
 def _only_less_precise(contrast: Contrast, main: Contrast) -> bool:
     """Whether a clear difference is lost through having fewer pairs, while its estimate holds."""
-    found, usual = ((each.primary.difference and each.primary.difference.value) or 0 for each in (contrast, main))
+    found, usual = ((each.shown.difference and each.shown.difference.value) or 0 for each in (contrast, main))
     lost = bool(_conclusion(main)) and _conclusion(contrast) == 0
     return lost and contrast.pairs < main.pairs and found / usual >= ABOUT_AS_LARGE
 

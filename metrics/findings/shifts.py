@@ -7,6 +7,7 @@ from metrics.document import numbers
 from metrics.document.blocks import DotChart, Exhibit
 from metrics.document.tables import Column, Entry, table
 from metrics.findings.common import BRACKETS, LINES, difference_format, fits_a_figure, points_of, unit, value_format
+from studies.text import counted
 
 
 def shift_phrase(found: Shift) -> str:
@@ -34,14 +35,20 @@ def shift_exhibits(key: str, title: str, first: str, second: str, shifts: Sequen
             Column(first, value_format(outcome)),
             Column(second, value_format(outcome)),
             Column("Difference", difference_format(outcome), interval=True),
+            Column("p", numbers.p_value, visible=False),
+            Column("Holm p", numbers.p_value),
             Column(f"Images higher: {first}", numbers.count),
             Column(f"Images higher: {second}", numbers.count),
         ]
         rows: list[list[Entry]] = [
-            [s.outcome.name, s.images, s.first, s.second, s.difference, s.first_higher, s.second_higher] for s in alike
+            [s.outcome.name, s.images, s.first, s.second, s.difference, s.p, s.p_holm, s.first_higher, s.second_higher]
+            for s in alike
         ]
         axis = f"{first} minus {second}, in {unit(outcome)}"
-        note = f"Differences are {axis}, on the same images. {BRACKETS} They are not adjusted for the number of codes."
+        note = (
+            f"Differences are {axis}, on the same images. {BRACKETS} These are not adjusted, but Holm p is, for all "
+            f"{counted(sum(found.p is not None for found in shifts), 'test')} of codes and scales."
+        )
         named = f"{title}: {'how often each code is seen' if is_share else 'mean scores'}"
         points = [point for found in alike for point in points_of(found.outcome.name, found.difference)]
         chart = DotChart(named, axis[0].upper() + axis[1:], points, references=[0], percent=is_share, note=LINES)

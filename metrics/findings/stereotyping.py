@@ -6,6 +6,7 @@ import numpy as np
 
 from generation.models import CONTROL
 from metrics.analysis.cells import Cell, cells_of
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.patterns import distribution
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.design import FACTORS
@@ -14,6 +15,8 @@ from metrics.document.blocks import Block, Bullets, DotChart, Exhibit, Histogram
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.common import BRACKETS, LINES, level_name, place_name, value_format, varying_factors
+from metrics.findings.comparison_tables import headline_table
+from metrics.findings.verdicts import MOST_SENTENCES, finding
 from metrics.outcomes import Outcome
 from studies.text import counted, listed
 
@@ -24,8 +27,10 @@ SUCCESSORS = "If one model replaced another, tick them as successors under “Ho
 def stereotyping_findings(analysis: Stereotyping, tests: Sequence[Block] = ()) -> list[Block]:
     if not analysis.cells:
         return no_values(analysis)
+    headline = _headline(analysis)
     return [
         Text(level_summary(analysis), "lead"),
+        *([Exhibit("headline", headline_table(analysis.outcome, headline))] if headline else []),
         *_means(analysis),
         *section("Distribution", _distribution(analysis)),
         *tests,
@@ -47,34 +52,35 @@ def left_out_section(analysis: Stereotyping, *, every_code: bool = False) -> lis
     return section("What was left out", [Bullets(sentences), *advice])
 
 
-def level_summary(analysis: Stereotyping) -> str:
-    outcome, show = analysis.outcome, value_format(analysis.outcome)
-    images = counted(analysis.images, "coded image")
+def overall_level(analysis: Stereotyping) -> str:
+    """Conditions are left to the headline, since their plain means would mix rounds and models unevenly."""
+    outcome, images = analysis.outcome, counted(analysis.images, "coded image")
     low, high = outcome.bounds
-    opening = f"Across {images}, the mean of “{outcome.name}”, which runs from {low:g} to {high:g}, is"
+    measure = f"the mean of “{outcome.name}”, which runs from {low:g} to {high:g},"
     if outcome.is_share:
-        opening = f"Across {images}, the incidence of “{outcome.name}” is"
-
-    def means(cells: Sequence[Cell], factors: Sequence[str]) -> list[str]:
-        ordered = sorted(cells, key=lambda cell: -round(cell.values.mean(), 9))
-        return [f"{show(cell.values.mean())}{common.place_phrase(cell.labels, factors)}" for cell in ordered]
-
-    conditions = _pooled(analysis, ("condition",))
-    if 1 < len(conditions) <= 3:
-        sentences = [f"{opening} {listed(means(conditions, ['condition']))}."]
-    elif len(conditions) > 3 and (controls := [cell for cell in conditions if cell.labels["condition"] == CONTROL]):
-        others = np.concatenate([cell.values for cell in conditions if cell not in controls])
-        together = f"{show(others.mean())} with the {len(conditions) - 1} other conditions together"
-        sentences = [f"{opening} {listed([*means(controls, ['condition']), together])}."]
-    else:
-        sentences = [f"{opening} {show(float(np.nanmean(analysis.values)))}."]
-    if len(analysis.cells) > len(conditions) or len(conditions) > 3:
-        highest, *_, lowest = means(analysis.cells, varying_factors(cell.labels for cell in analysis.cells))
-        sentences.append(f"It ranges from {lowest}, to {highest}.")
+        measure = f"the incidence of “{outcome.name}”"
+    sentence = f"Across {images}, {measure} is {value_format(outcome)(float(np.nanmean(analysis.values)))}."
     by_plan, phrase = analysis.left_out_by_plan()
-    if by_plan:
-        sentences.append(f"This leaves out {phrase}.")
+    return f"{sentence} This leaves out {phrase}." if by_plan else sentence
+
+
+def level_summary(analysis: Stereotyping) -> str:
+    show, sentences = value_format(analysis.outcome), [overall_level(analysis)]
+    headline = _headline(analysis)
+    if len(headline) <= MOST_SENTENCES:
+        sentences += [
+            finding(analysis.outcome, each, statistics=False) for each in headline if each.result.p is not None
+        ]
+    if len(sentences) == 1 and len(analysis.cells) > 1:
+        factors = varying_factors(cell.labels for cell in analysis.cells)
+        highest, *_, lowest = sorted(analysis.cells, key=lambda cell: -round(cell.values.mean(), 9))
+        low, high = (show(cell.values.mean()) + common.place_phrase(cell.labels, factors) for cell in (lowest, highest))
+        sentences.append(f"The mean ranges from {low}, to {high}.")
     return " ".join(sentences)
+
+
+def _headline(analysis: Stereotyping) -> list[Conclusion]:
+    return [each for each in analysis.headline if each.contrast.pairs]
 
 
 def _pooled(analysis: Stereotyping, factors: tuple[str, ...]) -> list[Cell]:

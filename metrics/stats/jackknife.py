@@ -55,18 +55,24 @@ class Jackknife:
         total = (self.images_of_kind * values).sum()
         return np.concatenate([[total], total - self.per_unit(values[self.entry_kind])])
 
+    @property
+    def units(self) -> int:
+        return int(self._unit_weight.sum())
+
+    def variance(self, replicates: Floats) -> float:
+        deviations = replicates[1:] - np.average(replicates[1:], weights=self._unit_weight)
+        return float((self.units - 1) / self.units * (self._unit_weight * deviations**2).sum())
+
     def estimate(self, replicates: Floats, bounds: tuple[float, float], undefined: str) -> Estimate:
         value, left_out = float(replicates[0]), replicates[1:]
         if not np.isfinite(value):
             return Estimate.undefined(undefined)
         lowest, highest = min(bounds[0], value), max(bounds[1], value)
-        units = int(self._unit_weight.sum())
-        if units < 2 or not np.isfinite(left_out).all():
+        if self.units < 2 or not np.isfinite(left_out).all():
             return Estimate(value, float(lowest), float(highest), note=NO_INTERVAL, informative=False)
-        deviations = left_out - np.average(left_out, weights=self._unit_weight)
-        variance = (units - 1) / units * (self._unit_weight * deviations**2).sum()
+        variance = self.variance(replicates)
         if variance < 1e-24:
             return Estimate(value, value, value, note=ZERO_WIDTH)
-        margin = t_critical(units - 1) * float(np.sqrt(variance))
+        margin = t_critical(self.units - 1) * float(np.sqrt(variance))
         low, high = float(max(value - margin, lowest)), float(min(value + margin, highest))
         return Estimate(value, low, high, note="" if self.by_pair else FEW_PAIRS)

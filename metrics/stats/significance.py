@@ -1,7 +1,7 @@
-"""The paired t test, Holm's adjustment, and the result that every test gives. All p values are two-sided."""
+"""The t tests, Holm's adjustment, and the result that every test gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Significance:
     rank_biserial: float | None = None
     kendall_w: float | None = None
     reason: str = ""
+    standard_error: float | None = None  # of the difference
 
 
 def too_few_pairs(pairs: int) -> str:
@@ -37,8 +38,6 @@ def too_few_pairs(pairs: int) -> str:
 
 def paired_t(differences: Floats, largest: float = np.inf) -> Significance:
     """Test whether the pairs' differences average zero. No difference can exceed `largest`; NaN is ignored."""
-    from scipy.special import stdtr
-
     differences = np.sort(differences[~np.isnan(differences)])  # So that the order of rows changes no last digit.
     pairs = len(differences)
     if reason := too_few_pairs(pairs):
@@ -47,15 +46,45 @@ def paired_t(differences: Floats, largest: float = np.inf) -> Significance:
     if round(spread, TIE_DECIMALS) == 0:
         difference = Estimate(average, average, average, note=SAME_DIFFERENCE)
         return Significance(difference=difference, reason=SAME_DIFFERENCE)
-    error = spread / pairs**0.5
-    margin = t_critical(pairs - 1) * error
+    return replace(t_test(average, spread / pairs**0.5, pairs - 1, largest), cohen_dz=average / spread)
+
+
+def t_test(difference: float, error: float, df: int, largest: float = np.inf) -> Significance:
+    """Two-sided, from a difference and its standard error."""
+    from scipy.special import stdtr
+
+    margin, largest = t_critical(df) * error, max(largest, abs(difference))
     return Significance(
-        statistic=average / error,
-        df=pairs - 1,
-        p=float(2 * stdtr(pairs - 1, -abs(average) / error)),
-        difference=Estimate(average, max(average - margin, -largest), min(average + margin, largest)),
-        cohen_dz=average / spread,
+        statistic=difference / error,
+        df=df,
+        p=float(2 * stdtr(df, -abs(difference) / error)),
+        difference=Estimate(difference, max(difference - margin, -largest), min(difference + margin, largest)),
+        standard_error=error,
     )
+
+
+def welch_df(variances: Sequence[float], degrees: Sequence[float]) -> int:
+    """The degrees of freedom of a sum of independent variances, rounded down."""
+    spread = sum(variance**2 / df for variance, df in zip(variances, degrees, strict=True))
+    return max(1, int(sum(variances) ** 2 / spread + 1e-9))
+
+
+def equivalence_p(result: Significance, margin: float) -> float | None:
+    """The larger p of two one-sided tests. It is below .05 when the 90% interval lies within the margin."""
+    from scipy.special import stdtr
+
+    if not (result.difference and result.standard_error and result.df) or result.difference.value is None:
+        return None
+    return float(stdtr(result.df, (abs(result.difference.value) - margin) / result.standard_error))
+
+
+def equivalence_interval(result: Significance) -> Estimate:
+    """The difference with its 90% interval, for a t test that was run."""
+    from scipy.special import stdtrit
+
+    assert result.difference and result.difference.value is not None and result.standard_error and result.df
+    value, reach = result.difference.value, float(stdtrit(result.df, 1 - SIGNIFICANCE_LEVEL)) * result.standard_error
+    return Estimate(value, value - reach, value + reach)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

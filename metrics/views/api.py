@@ -16,5 +16,5 @@ class AgreementView(PiApiView):
 class StereotypingView(PiApiView):
     def get(self, request: Request, slug: str) -> Response:
         choices = Choices(Records(self.member.study), VALUE_FILTERS, request.query_params)
-        analysis = choices.stereotyping(request.query_params.get("outcome", ""))
+        analysis = choices.stereotyping(request.query_params.get("outcome", ""), request.query_params.get("margin"))
         return Response(stereotyping_json(analysis), headers={"Cache-Control": "no-store"})

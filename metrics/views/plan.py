@@ -24,6 +24,12 @@ class PlanForm(SelectionForm):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Tick at least one comparison."},
     )
+    margin = forms.FloatField(
+        label="Largest difference that would not matter",
+        help_text="Optional. It lets the results say that two rounds, models or conditions are equivalent. Give it in "
+        "the outcome’s points, such as 0.5. For a yes/no code give a share: 0.05 is 5 percentage points.",
+        required=False,
+    )
     notes = forms.CharField(
         label="Hypotheses, stopping rule and other exclusions",
         help_text="The report quotes this. In an amendment, say what changed and why.",
@@ -38,7 +44,7 @@ class PlanForm(SelectionForm):
         for name in ("without_tags", "successors"):
             if not self.fields[name].widget.choices:
                 del self.fields[name]
-        self.order_fields(["outcome", "contrasts"])
+        self.order_fields(["outcome", "contrasts", "margin"])
 
 
 @pi_view
@@ -47,12 +53,19 @@ def plan(request: HttpRequest, member: Member) -> HttpResponseBase:
     planned = Choices(records, PLAN_SETTINGS)
     initial = {name: planned[name].value() for name in PLAN_SETTINGS}
     initial |= {"outcome": main_outcome(records), "contrasts": previous.contrasts if previous else ["condition"]}
+    initial["margin"] = previous.margin if previous else None
     form = PlanForm(records, request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         with errors_on(form):
             given = form.cleaned_data
             made = record_plan(
-                member.study, member, given["outcome"], given["contrasts"], form.selection, given["notes"]
+                member.study,
+                member,
+                given["outcome"],
+                given["contrasts"],
+                form.selection,
+                given["notes"],
+                given["margin"],
             )
             messages.success(request, "Nothing changed." if made == previous else "The plan is recorded.")
             return redirect("metrics:plan", member.study.slug)

@@ -35,7 +35,7 @@ def test_an_empty_page_says_what_it_is_for_and_where_to_go(study, paula, client_
 def test_a_long_page_lists_its_sections(full, paula, client_of):
     text = client_of(paula).get(address(full, "comparisons")).text
     listed = re.findall(r'<a href="#(part-\d+)">([^<]+)', text)
-    assert len(listed) == 5
+    assert len(listed) == 6
     assert listed == re.findall(r'<h2 id="(part-\d+)">([^<]+)', text)
 
 
@@ -74,8 +74,8 @@ def test_absent_levels_untested_comparisons_and_a_group_mix_are_put_into_words(s
     rated_image(study, "nnn")
     Batch.objects.update(group_mix={"autistic": 1})
     text = words(study)
-    assert "0.00 for images with no model or condition on record" in text
-    assert "Of 2 comparisons, 1 could not be tested." in text
+    assert "Comparisons of conditions leave out 1 image with no condition on record." in text
+    assert "Of 2 comparisons of a condition with its controls, 1 could not be tested." in text
     assert "a set mix of coders" in text
     assert "autistic" not in text
 

@@ -31,8 +31,8 @@ def test_the_summary_has_every_planned_result_with_its_timing_and_exclusions(stu
     assert "Across 48 coded images" in level
     assert "leaves out 24 images that the analysis plan excludes, from prompts tagged “theme=abstract”" in level
     assert findings[0].endswith("was planned before any rating entered the results.")
-    for finding, opening in zip(findings[1:4], ("Model against", "Round against", "Change between"), strict=True):
-        assert finding.startswith(opening)
+    for finding, compared in zip(findings[1:4], ("between models", "between rounds", "of the gap"), strict=True):
+        assert f"comparisons {compared}" in finding
         assert "entered the plan when the study already had" in finding
     assert "outside this selection" not in str(results("stereotyping", study)["left_out"])
 
@@ -41,7 +41,7 @@ def test_many_conditions_are_not_pooled_with_controls_nor_lone_prompts_called_pa
     for condition in ("blind", "deaf", "mute"):
         with_degrees(study, [3, 3, 3], condition=condition)
     with_degrees(study, [0, 0], condition="control")
-    assert "is 0.00 with “control” prompts and 3.00 with the 3 other conditions together" in summary(study)
+    assert "which runs from 0 to 3, is 2.45.\nNo comparison of a condition with its controls could" in summary(study)
     text = words(study)
     assert "They form 2 pairs; a pair joins a prompt with its control. 3 prompts have no control" in text
     assert "Not one of them was free of every code" in text
@@ -82,7 +82,7 @@ def test_tables_have_distinct_headings_and_notes_that_hold_together(full):
     for key, table in tables:
         assert len(set(table.columns)) == len(table.columns), key
         assert not ("Holm-adjusted" in table.note and "p is unadjusted" in table.note), key
-    assert "earlier round minus the later" in dict(tables)["round-paired"].note
+    assert "later round minus the earlier" in dict(tables)["round-paired"].note
     assert "later round’s gap minus the earlier" in dict(tables)["gap-paired"].note
 
 
@@ -111,7 +111,7 @@ def test_a_caution_stands_once_and_only_where_it_applies(full):
     by_code = text.partition("Comparisons code by code")[2]
     assert by_code.count("After Holm adjustment across all") > 1
     assert by_code.count("Agreement between coders is below") == 1
-    assert text.count("could come from the coders alone") == text.count("cancels out of the gap") == 1
+    assert text.count("could come from the coders alone") == text.count("need not cancel out of the gap") == 1
     assert "Another 36 ratings came from retests" in text
 
 

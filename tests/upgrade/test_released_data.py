@@ -14,7 +14,7 @@ from metrics.document import blocks, storage
 from metrics.models import Snapshot
 from tests.operations.conftest import postgres_url  # noqa: F401
 from tests.operations.installation import Installation
-from tests.upgrade import fixtures, outputs
+from tests.upgrade import corrected, fixtures, outputs
 from tests.upgrade.fixtures import SNAPSHOT, STUDIES, load_released_data, released_exports
 from tests.upgrade.outputs import differences, run
 
@@ -34,6 +34,8 @@ print(json.dumps({{slug: outputs.everything(slug) for slug in {STUDIES}}}))
 
 
 def assert_unchanged(released, now):
+    released = corrected.each_analysis(released, corrected.with_todays_families)
+    now = corrected.each_analysis(now, corrected.without_pooled_rounds)
     found = list(differences(released, now))
     assert not found, "\n".join(found[:20])
 

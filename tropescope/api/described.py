@@ -91,6 +91,7 @@ def _filters(*names: str) -> list[OpenApiParameter]:
     choices = {"combine": list(COMBINE), "not_sure": list(NOT_SURE)}
     help_texts = {
         "outcome": "A scale or code. It may be left out where the study has one scale.",
+        "margin": "The largest difference that counts as equivalent. For a share it runs from 0 to 1.",
         "tag": "Only prompts with this tag, as name=value.",
         "without_tags": "Leave out prompts with this tag, as name=value.",
         "successors": "A model and the one that replaced it, as “old → new”.",
@@ -150,5 +151,5 @@ _describe(
     "get_stereotyping",
     "Get means and comparisons",
     StereotypingSerializer,
-    parameters=_filters("outcome", *VALUE_FILTERS),
+    parameters=_filters("outcome", "margin", *VALUE_FILTERS),
 )

@@ -1,9 +1,11 @@
 """Describes for OpenAPI the JSON that `metrics/results.py` makes."""
 
-from typing import Any
+from typing import Any, get_args
 
 from rest_framework import serializers
 
+from metrics.analysis.coder_offsets import Link
+from metrics.analysis.conclusions import Verdict
 from metrics.analysis.guidance import LABELS
 
 WITHOUT_GAPS = "Shrout and Fleiss’s, for numbers that every coder gave to every image."
@@ -109,17 +111,39 @@ class ComparisonSerializer(serializers.Serializer):
     p_holm = _number()
     family_size = serializers.IntegerField(help_text="The number of tests that Holm’s adjustment is over.")
     difference = EstimateSerializer(allow_null=True)
+    standard_error = _number("Of the difference.")
     eta_squared = _number()
+    eta_squared_interval = EstimateSerializer(allow_null=True, help_text="For mann_whitney.")
     cohen_dz = _number()
+    cohen_dz_interval = EstimateSerializer(allow_null=True)
     rank_biserial = _number()
+    rank_biserial_interval = EstimateSerializer(allow_null=True, help_text="For mann_whitney.")
     kendall_w = _number()
     planned = serializers.BooleanField(help_text="Whether the analysis plan names it.")
     reason = serializers.CharField(allow_null=True, help_text="Why the test could not be run.")
     warning = serializers.CharField(allow_null=True)
+    verdict = serializers.ChoiceField(get_args(Verdict), allow_null=True, help_text="For paired_t.")
+    verdict_p = _number("The Holm-adjusted p that the verdict uses, after any correction for the coders.")
+    equivalence_p = _number("Of two one-sided tests against the margin.")
+    coder_link = serializers.ChoiceField(
+        get_args(Link), allow_null=True, help_text="Whether the sides’ coders differ, and what links them."
+    )
+    drift_corrected = EstimateSerializer(allow_null=True, help_text="The difference, corrected through a retest.")
+    offset_corrected = EstimateSerializer(allow_null=True, help_text="The same, through shared images alone.")
+
+
+class HeadlineSerializer(serializers.Serializer):
+    round = serializers.CharField(allow_null=True)
+    condition = serializers.CharField()
+    mean = EstimateSerializer()
+    control_mean = EstimateSerializer()
+    difference = EstimateSerializer(help_text="The pooled paired test’s. The two means differ by exactly this.")
 
 
 class StereotypingSerializer(ResultsSerializer):
     outcome = serializers.CharField()
+    margin = _number("For equivalence.")
+    headline = HeadlineSerializer(many=True, help_text="Each condition and its controls, like for like.")
     groups = GroupSerializer(many=True)
     comparisons = ComparisonSerializer(many=True)
     gap_changes = ComparisonSerializer(many=True, help_text="Whether the gap to the control changed between rounds.")

@@ -10,6 +10,7 @@ from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Bullets, Text
 from metrics.findings.plan import plan_terms
+from metrics.plans import current_plan
 from studies.text import counted, listed
 from studies.version import own_version
 
@@ -63,14 +64,28 @@ def statistics(data: Dataset) -> Iterator[Block]:
     )
     yield Text(
         "Each comparison varies one of round, model and condition and holds the others fixed, or pools over models. "
-        "The primary test is a two-sided paired t test on each prompt pair’s difference in means, with Cohen’s dz. "
-        "Pooled tests take that difference within each model first. Rank tests on images (Kruskal & Wallis, 1952; "
+        "The primary test is a two-sided paired t test on each prompt pair’s difference in means, with Cohen’s dz and "
+        "its noncentral t interval. Pairs that share an image file count as one. Pooled tests take that difference "
+        "within each model first, and the means given with a test rest on its pairs, models and weights. A change is "
+        "the later round minus the earlier. Rank tests on images (Kruskal & Wallis, 1952; "
         "Mann & Whitney, 1947) are given for comparison with earlier audits; they treat images of one prompt as "
         "independent. Rank tests on pair means (Friedman, 1937; Wilcoxon, 1945) were run only where the sides have "
-        "equal numbers of images. Holm’s method (Holm, 1979) adjusts each family of tests that share an outcome, a "
-        "test and the levels held fixed, so a test that is alone in its family is unadjusted; tables by code adjust "
-        "across the codes. A difference is called clear when, after any such adjustment, p < .05. No step of these "
-        "statistics is random."
+        "equal numbers of images. Holm’s method (Holm, 1979) adjusts all tests that share an outcome, a test and a "
+        "kind of comparison; tables by code, of retests and of coder groups adjust across the codes. A difference is "
+        "called clear when its adjusted p < .05. No step of these statistics is random."
+    )
+    plan = current_plan(data.study)
+    equivalence = (
+        "Two sides are called equivalent when the 90% interval of their difference lies within the plan’s margin "
+        "(two one-sided t tests, not adjusted). "
+        if plan and plan.margin
+        else "No margin was set for equivalence, so a difference that is not clear is inconclusive. "
+    )
+    yield Text(
+        f"{equivalence}Where the two sides of a comparison had different coders, each coder’s offset was estimated by "
+        "least squares from retested and shared images of the conditions compared. The offsets were subtracted, and "
+        "their variance was added to the test’s. If no such images linked the coders, the result is called "
+        "inconclusive."
     )
 
 

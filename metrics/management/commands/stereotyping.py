@@ -20,6 +20,8 @@ class Command(ResultsCommand):
         parser.add_argument("--group", help="only this group of coders")
         parser.add_argument("--combine", choices=list(COMBINE), help="how an image's answers become one value")
         parser.add_argument("--not-sure", choices=list(NOT_SURE), help="what a “Not sure” counts as")
+        margin = "the largest difference that counts as equivalent, in the outcome’s points; for a share, from 0 to 1"
+        parser.add_argument("--margin", type=float, metavar="X", help=margin)
         leave_out = "leave out prompts with this tag; can be repeated"
         parser.add_argument("--without-tag", dest="without_tags", action="append", metavar="NAME=VALUE", help=leave_out)
         follow = "compare a model across rounds with the one that replaced it; can be repeated"
@@ -28,7 +30,7 @@ class Command(ResultsCommand):
     def run(self, study: Study, **options: Any) -> None:
         successors = [f"{old} → {new}" for old, new in options["successor"] or []]
         choices = self.choices(study, options | {"successors": successors})
-        analysis = choices.stereotyping(options["outcome"])
+        analysis = choices.stereotyping(options["outcome"], options["margin"])
         if options["format"] == "table":
             self.print_blocks(choices, stereotyping_findings(analysis, comparison_findings(analysis)))
         elif options["format"] == "json":
