@@ -1,0 +1,50 @@
+"""How often does the product's own analysis conclude wrongly, in simulated studies whose truth is known?
+
+    python benchmarks/conclusions_simulation.py [--runs 1000] [--seed 1] [--only WORDS]
+
+Exits with 1 if a rate misses its target.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+
+def all_trials() -> list:
+    """Imported late, since Django must be set up first."""
+    from benchmarks import comparison_trials
+
+    return [*comparison_trials.TRIALS]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="only designs whose name has these words")
+    options, holds = parser.parse_args(), True
+
+    print("| Design | Measure | Rate | Target |\n| --- | --- | --- | --- |")
+    for trial in all_trials():
+        if options.only.lower() not in trial.name.lower():
+            continue
+        for index, (rate, share) in enumerate(trial.rates(options.runs, options.seed).items()):
+            holds &= rate.holds(share)
+            target = f"≥ {rate.least:.0%}" if rate.least else f"≤ {rate.most:.1%}" if rate.most < 1 else ""
+            missed = "" if rate.holds(share) else " **missed**"
+            print(f"| {'' if index else trial.name} | {rate.name} | {share:.1%} | {target}{missed} |", flush=True)
+    print("\nAll targets hold." if holds else "\nA target is missed.")
+    return 0 if holds else 1
+
+
+if __name__ == "__main__":
+    import django
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"DJANGO_SETTINGS_MODULE": "tropescope.settings", "TROPESCOPE_DATA": folder}
+        django.setup()
+        sys.exit(main())
