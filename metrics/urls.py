@@ -1,12 +1,13 @@
 from django.urls import path, re_path
 
-from metrics.views import api, calibration, plan, results
+from metrics.views import api, calibration, disputed, plan, results
 from metrics.views.exhibits import FILE_NAME
 
 app_name = "metrics"
 
 # Under /studies/<slug>/
 urlpatterns = [
+    path("results/agreement/disputed/", disputed.page, name="disputed"),
     path("results/plan/", plan.plan, name="plan"),
     path("results/calibration/<int:batch_id>/", calibration.page, name="calibration"),
     re_path(rf"^results/calibration/(?P<batch_id>[0-9]+)/{FILE_NAME}$", calibration.download, name="calibration_file"),

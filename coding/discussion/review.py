@@ -103,6 +103,12 @@ def _places() -> Callable[[int], bytes]:
     return of_image
 
 
+def label(image_id: int) -> str:
+    """A name for the team to use. It stays the same as others are decided, and gives nothing away."""
+    digits = place(image_id).hex().upper()
+    return f"Image {digits[:4]}-{digits[4:8]}"
+
+
 def closed_to(member: Member) -> set[int]:
     """Images whose answers this member must not see yet, and those that they chose not to see at all."""
     return set(member.assignments.filter(state__in=[State.OPEN, State.SKIPPED]).values_list("image", flat=True))

@@ -61,7 +61,7 @@ def queue(request: HttpRequest, member: Member) -> HttpResponse:
     handles = adjudication.handles(page)
     context = {
         "page": page,
-        "rows": [(handles[image], _label(image), ready[image]) for image in page],
+        "rows": [(handles[image], review.label(image), ready[image]) for image in page],
         "waiting": waiting,
         "codes": current_version(member.study).active_codes if ready else [],
         "chosen": chosen,
@@ -90,7 +90,7 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(list(decided), 25).get_page(request.GET.get("page"))
     handles = adjudication.handles(page)
     rows = [
-        (handles[i], _label(i), [codes[d.code_key] for d in decided[i]], decided[i][0].created_at)
+        (handles[i], review.label(i), [codes[d.code_key] for d in decided[i]], decided[i][0].created_at)
         for i in page
         if i in handles
     ]
@@ -119,7 +119,7 @@ def image_page(request: HttpRequest, member: Member, handle: UUID) -> HttpRespon
         return redirect(request.get_full_path())
     context = {
         "handle": handle,
-        "label": _label(image.pk),
+        "label": review.label(image.pk),
         "answers": answers,
         "cases": cases,
         "prompt": review.shown_prompt(assignment),
@@ -152,12 +152,6 @@ def _chosen_code(request: HttpRequest, member: Member) -> Code | None:
 
 def _in_order(disputes: dict[int, list[Code]], chosen: Code | None) -> list[int]:
     return review.shuffled(image for image, codes in disputes.items() if chosen is None or chosen in codes)
-
-
-def _label(image_id: int) -> str:
-    """A name for the team to use. It stays the same as others are decided, and gives nothing away."""
-    digits = review.place(image_id).hex().upper()
-    return f"Image {digits[:4]}-{digits[4:8]}"
 
 
 def _case(request: HttpRequest, image: Image, reading: review.Reading) -> dict[str, Any] | None:

@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 from coding.models import Code
 from metrics.analysis import guidance
 from metrics.analysis.agreement import Reliability, code_question, code_reliability, scale_reliability
+from metrics.choices import AGREEMENT_FILTERS
 from metrics.data.dataset import Dataset
 from metrics.document import numbers
 from metrics.document.blocks import Block, Bullets, Cell, DotChart, Exhibit, Link, Text, section
@@ -27,7 +28,7 @@ def agreement_findings(data: Dataset, *, links: bool = True) -> list[Block]:
         Text(" ".join([_summary(in_use), *map(_scale_summary, scales)]), "lead"),
         *([Text(f"The tables also have the answers to retired codes: {retired}.")] if retired else []),
         *older_meanings(data),
-        _overview([*scales, *codes], set(data.scales), links=links),
+        _overview([*scales, *codes], data, links=links),
         *section("Other coefficients", _coefficients(codes, yes_no)),
         *section("Scales and ordered codes", _intraclass(scales, codes)),
     ]
@@ -66,7 +67,7 @@ def older_meanings(data: Dataset) -> list[Block]:
     return [warning, Bullets(items)] if items else []
 
 
-def _overview(rows: Sequence[Reliability], scales: set[str], *, links: bool) -> Exhibit:
+def _overview(rows: Sequence[Reliability], data: Dataset, *, links: bool) -> Exhibit:
     columns = [
         Column("Code or scale"),
         Column("Images", numbers.count),
@@ -75,11 +76,12 @@ def _overview(rows: Sequence[Reliability], scales: set[str], *, links: bool) -> 
         Column("Why", visible=links),
         Column("Images with disagreement", numbers.count),
     ]
+    filters = {name: str(value) for name in AGREEMENT_FILTERS if (value := getattr(data.selection, name))}
     entries: list[list[Entry]] = []
     for row in rows:
         disputed: Entry = row.counts["disputed_images"]
-        if links and row.counts["disputed_images"] and row.key not in scales:
-            link = Link("coding:disagreements", query={"code": row.key})
+        if links and row.counts["disputed_images"] and row.key not in data.scales:
+            link = Link("metrics:disputed", query={"code": row.key, **filters})
             disputed = Cell(
                 numbers.count(row.counts["disputed_images"]), link=link, value=row.counts["disputed_images"]
             )

@@ -28,7 +28,8 @@ class Agreement:
         self.coders = int((answers >= 0).any(axis=1).sum())
         self.images = int((self._all_sizes > 0).sum())
         self.compared_images = int((self._all_sizes > 1).sum())
-        self.disputed_images = int((self._all_counts.max(axis=0, initial=0) < self._all_sizes).sum())
+        self.disputed = self._all_counts.max(axis=0, initial=0) < self._all_sizes
+        self.disputed_images = int(self.disputed.sum())
 
     def unusual_images(self) -> int:
         """How many compared images got any answer besides the commonest one."""

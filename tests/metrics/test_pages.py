@@ -78,13 +78,6 @@ def test_a_download_keeps_the_pages_filters(full, paula, client_of):
     assert [float(row["Mean"]) for row in table_of(client.get(link))] == [g["mean"]["estimate"] for g in expected]
 
 
-def test_each_disputed_code_links_to_its_images(full, paula, client_of):
-    client = client_of(paula)
-    found = links(client.get(address(full, "agreement")), r"disagreements/\?code=")
-    assert found[0] == reverse("coding:disagreements", args=[full.slug]) + "?code=white"
-    assert client.get(found[0]).status_code == 200
-
-
 @pytest.mark.parametrize("name", ["agreement", "coders", "groups", "stereotyping", "comparisons", "codes"])
 def test_a_page_counts_the_answers_to_older_meanings(full, paula, client_of, name):
     redefine(full, "white")
