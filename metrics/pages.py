@@ -18,6 +18,7 @@ from metrics.findings.comparisons import available_kinds, comparison_findings, h
 from metrics.findings.groups import group_findings
 from metrics.findings.images import image_findings
 from metrics.findings.ordered import ordered_findings
+from metrics.findings.prompts import prompt_findings
 from metrics.findings.retests import retest_findings
 from metrics.findings.sensitivity import group_choices, scoring_choices, sensitivity_findings
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
@@ -97,6 +98,10 @@ def _images(choices: Choices, reader: Member) -> list[Block]:
     return blocks
 
 
+def _prompts(choices: Choices, reader: Member) -> list[Block]:
+    return prompt_findings(_analysis(choices))
+
+
 def _sensitivity(choices: Choices, reader: Member) -> list[Block]:
     analysis = _analysis(choices)
     alternatives = scoring_choices(analysis) | group_choices(analysis)
@@ -151,6 +156,14 @@ PAGES = {
             ("kind", *VALUE_FILTERS),
             _codes,
             has_tests=True,
+        ),
+        Page(
+            "prompts",
+            "Results by prompt",
+            "This page shows which prompts gave the most stereotyped images.",
+            ("outcome", *VALUE_FILTERS),
+            _prompts,
+            names_images=True,  # A prompt often has one image in a round.
         ),
         Page(
             "images",

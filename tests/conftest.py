@@ -76,7 +76,7 @@ def blank_figures(monkeypatch):
     from exports.report import web_page, word
     from metrics.document import figures
 
-    def blank(chart, format, *, simulated):
+    def blank(chart, format, *, simulated, narrow=False):
         if format == "png":
             return picture()
         # It keeps the chart's words, for the tests that search every reply for some.

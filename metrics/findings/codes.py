@@ -10,7 +10,7 @@ from metrics.analysis.cells import Cell, cells_of, cells_side_by_side
 from metrics.analysis.patterns import cooccurrences
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
-from metrics.document import numbers
+from metrics.document import blocks, numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, HeatMap, Text, section
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
@@ -25,6 +25,8 @@ MOST_COLUMNS = 4
 MOST_HEAT_COLUMNS = 26
 # The optional codes of the built-in autism codebook.
 NOBODY_SHOWN, MALE, FEMALE = "people_shown=none", "majority_gender=male", "majority_gender=female"
+
+FRACTIONS = "An image counts as the share of its coders who saw the code, so a count can be a fraction."
 
 Valued = dict[Outcome, Floats]
 
@@ -50,6 +52,16 @@ def code_findings(data: Dataset) -> list[Block]:
     ]
 
 
+def count_of(cell: Cell) -> float:
+    """How many of the coded images have the code."""
+    return float(cell.values.sum())
+
+
+def _out_of(values: Floats) -> str:
+    coded = values[~np.isnan(values)]
+    return f"{numbers.tally(coded.sum())} of {len(coded):,}"
+
+
 def _treated_images(data: Dataset, valued: Valued) -> tuple[Mask, str]:
     """Controls would dilute a statement about stereotypes, so it leaves them out unless there is nothing else."""
     control = data.design.factors["condition"].having(CONTROL)
@@ -60,21 +72,23 @@ def _treated_images(data: Dataset, valued: Valued) -> tuple[Mask, str]:
 
 def _summary(valued: Valued, images: Mask, which: str) -> str:
     shares = {each: float(np.nanmean(v[images])) for each, v in valued.items() if not np.isnan(v[images]).all()}
+    counts = {each: _out_of(valued[each][images]) for each in shares}
     single = [each for each in shares if each.rule == "code"]
     single = [each for each in single if each.category is None] or single
     top = sorted((each for each in single if shares[each]), key=lambda each: -round(shares[each], 9))[:3]
-    commonest = listed(f"“{each.name}” ({numbers.percent(shares[each])})" for each in top)
+    commonest = listed(f"“{each.name}” ({numbers.percent(shares[each])}, {counts[each]})" for each in top)
     finding = f"the commonest {'codes are' if len(top) > 1 else 'code is'} {commonest}" if top else "no code was seen"
     sentences = [f"Among {which}, {finding}."]
     for each, share in shares.items():
         if each.rule == "all":
-            sentences.append(f"The combination “{each.explained}” occurs in {numbers.percent(share)} of them.")
+            sentences.append(
+                f"The combination “{each.explained}” occurs in {numbers.percent(share)} of them ({counts[each]})."
+            )
         elif each.rule == "none" and not share:
             sentences.append(f"Not one of them was free of every code on the {each.codes[0].scale} scale.")
         elif each.rule == "none":
-            sentences.append(
-                f"In {numbers.percent(share)} of them, coders saw nothing on the {each.codes[0].scale} scale."
-            )
+            how_many = f"{numbers.percent(share)} of them ({counts[each]})"
+            sentences.append(f"In {how_many}, coders saw nothing on the {each.codes[0].scale} scale.")
     return " ".join(sentences)
 
 
@@ -82,7 +96,7 @@ def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tup
     groups = cells_side_by_side(data.design, valued.values(), factors)
     shown = varying_factors(group[0].labels for group in groups)
     by_name = {place_name(group[0].labels, shown): group for group in groups}
-    note = "Incidence is the mean over images of the share of coders who saw the code, or of the decision."
+    note = f"Incidence is the mean over images of the share of coders who saw the code, or of the decision. {FRACTIONS}"
     if len(groups) <= MOST_COLUMNS:
         return _few_groups(key, title, list(valued), by_name, note)
     columns = [
@@ -90,21 +104,25 @@ def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tup
         Column("Code"),
         Column("Images", numbers.count),
         Column("Incidence", numbers.percent, interval=True),
+        Column("With the code", numbers.tally),
     ]
     rows: list[list[Entry]] = [
-        [*cell.labels.values(), outcome.name, len(cell.values), cell.mean((0, 1))]
+        [*cell.labels.values(), outcome.name, len(cell.values), cell.mean((0, 1)), count_of(cell)]
         for group in groups
         for outcome, cell in zip(valued, group, strict=True)
     ]
     shares = [[float(cell.values.mean()) if len(cell.values) else None for cell in group] for group in groups]
-    chart = _heat_map(title, list(by_name), [outcome.name for outcome in valued], shares, 1, "percentage of images")
+    chart = share_map(title, list(by_name), [outcome.name for outcome in valued], shares, 1, "percentage of images")
     return Exhibit(key, table(title, columns, rows, f"{note} {BRACKETS}"), chart, supplementary=True)
 
 
 def _few_groups(
     key: str, title: str, outcomes: Sequence[Outcome], groups: dict[str, tuple[Cell, ...]], note: str
 ) -> Exhibit:
-    columns = [Column("Code"), *(Column(name, numbers.percent, interval=True) for name in groups)]
+    columns = [Column("Code")]
+    for name in groups:
+        columns += [Column(name, numbers.percent, interval=True), Column("n", numbers.count, csv_label=f"{name} (n)")]
+    columns += [Column(f"{name} (with the code)", numbers.tally, visible=False) for name in groups]
     means = [[cells[index].mean((0, 1)) for cells in groups.values()] for index in range(len(outcomes))]
     points = [
         point
@@ -113,13 +131,17 @@ def _few_groups(
         for point in common.points_of(outcome.name, mean, name)
     ]
     chart = DotChart(title, "Percent of images", points, [0, 1], percent=True, note=common.LINES)
-    sizes = listed(f"{max(len(cell.values) for cell in cells):,} ({name})" for name, cells in groups.items())
-    rows: list[list[Entry]] = [[outcome.name, *row] for outcome, row in zip(outcomes, means, strict=True)]
-    content = table(title, columns, rows, f"{note} Coded images: up to {sizes}. {BRACKETS}")
+    rows: list[list[Entry]] = [[outcome.name] for outcome in outcomes]
+    for index, row in enumerate(rows):
+        for mean, cells in zip(means[index], groups.values(), strict=True):
+            values = cells[index].values
+            row += [mean, blocks.Cell(_out_of(values), value=len(values))]
+        row += [count_of(cells[index]) for cells in groups.values()]
+    content = table(title, columns, rows, f"{note} n is the images with the code, out of those coded. {BRACKETS}")
     return Exhibit(key, content, chart if common.fits_a_figure(points) else None)
 
 
-def _heat_map(
+def share_map(
     title: str, rows: list[str], columns: list[str], shares: list[list[float | None]], darkest: float, meaning: str
 ) -> HeatMap | None:
     if len(rows) > common.MOST_FIGURE_ROWS or len(columns) > MOST_HEAT_COLUMNS:
@@ -158,17 +180,22 @@ def _together(data: Dataset, images: Mask, which: str) -> Iterator[Block]:
     top = ranked[0]
     yield Text(
         f"Among {which}, “{top.first.name}” and “{top.second.name}” occur together most often: in "
-        f"{numbers.percent(top.together)}, against {numbers.percent(top.expected)} if they were unrelated.",
+        f"{numbers.percent(top.together)} ({numbers.tally(top.together * top.images)} of {top.images:,}), against "
+        f"{numbers.percent(top.expected)} if they were unrelated.",
         "lead",
     )
     columns = [
         *(Column("Code"), Column("Other code"), Column("Images", numbers.count)),
         *(Column("Together", numbers.percent), Column("If unrelated", numbers.percent)),
+        Column("Images with both", numbers.tally),
     ]
-    rows: list[list[Entry]] = [[e.first.name, e.second.name, e.images, e.together, e.expected] for e in ranked]
+    rows: list[list[Entry]] = [
+        [each.first.name, each.second.name, each.images, each.together, each.expected, each.together * each.images]
+        for each in ranked
+    ]
     share = {(each.second.key, each.first.key): each.together for each in found}
     grid = [[share.get((row.key, column.key)) for column in codes[:-1]] for row in codes[1:]]
     title, names = f"Codes that occur together in {which}", [code.name for code in codes]
-    chart = _heat_map(title, names[1:], names[:-1], grid, top.together, "percentage of images with both codes")
+    chart = share_map(title, names[1:], names[:-1], grid, top.together, "percentage of images with both codes")
     note = "A coder must have seen both codes in the image. An image’s coders are then combined."
     yield Exhibit("cooccurrence", table(title, columns, rows, note), chart, supplementary=True)

@@ -1,6 +1,8 @@
+from typing import Any
 from urllib.parse import urlencode
 
 from django import template
+from django.template.context import RequestContext
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -8,8 +10,15 @@ from django.utils.safestring import SafeString
 from metrics.document.blocks import Cell, Link, Table
 from metrics.document.numbers import italic_runs
 from metrics.document.widths import fit
+from metrics.navigation import TABS
 
 register = template.Library()
+
+
+@register.inclusion_tag("metrics/tabs.html", takes_context=True)
+def results_tabs(context: RequestContext) -> dict[str, Any]:
+    match = context.request.resolver_match
+    return {"tabs": TABS, "study": context["study"], "route": match and match.view_name}
 
 
 @register.filter

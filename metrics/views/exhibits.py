@@ -1,24 +1,26 @@
 """Figures and tables on a page, and as downloads."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from django.core.cache import cache
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseBase, QueryDict
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
-from metrics.document.blocks import Block, Chart, Exhibit, Heading, Text
+from metrics.document.blocks import Block, Chart, Exhibit, Table, Text
 from metrics.document.tables import csv_text
+from metrics.views import layout
 from studies.errors import UserError
 from studies.models import Member
 
 FILE_NAME = r"(?P<key>[a-z0-9-]+)\.(?P<format>csv|svg|png)"
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "svg": "image/svg+xml", "png": "image/png"}
-MOST_UNFOLDED_ROWS = 30
-FEWEST_HEADINGS_TO_LIST = 4
+MOST_UNFOLDED_ROWS = layout.MOST_UNFOLDED_ROWS
+FEWEST_HEADINGS_TO_LIST = 4  # No page lists its headings now. The name was released.
 CHART_SECONDS = 600
 
 
@@ -31,25 +33,48 @@ class Shown:
     svg: str = ""
     png: str = ""
     csv: str = ""
-    folded: bool = False
+    folded: bool = False  # its table
+    table: Table | None = None  # the rows that are sent
+    put_away: bool = False  # its figure too
+    narrow: str = ""  # the figure for a phone
 
 
 def on_a_page(
     request: HttpRequest, member: Member, blocks: list[Block], file_route: str, *arguments: int
 ) -> dict[str, Any]:
     """The context of metrics/blocks.html. `file_route` names the route that calls `download`, with its `arguments`."""
-    headings = [
-        (place, each.text) for place, each in enumerate(blocks) if isinstance(each, Heading) and each.level == 1
-    ]
+    exhibits = {block.key: block for block in blocks if isinstance(block, Exhibit)}
+    if alone := exhibits.get(request.GET.get("table", "")):
+        return _one_table(request, shown(request, member, alone, file_route, arguments), alone.table)
+    # Choosing a comparison on Code by code asks for the part that has it.
+    asked = [*request.GET.getlist("open"), f"{request.GET.get('kind', '').replace('_', '-')}-by-code"]
+    parts = []
+    for part in layout.parts_of(blocks, asked):
+        put_away = {exhibit.key for exhibit in part.put_away()}
+        contents = [shown(request, member, block, file_route, arguments, put_away) for block in part.blocks]
+        parts.append((part, contents))
     leads = (block for block in blocks if isinstance(block, Text) and block.role == "lead")
     return {
-        "blocks": [_shown(request, member, block, file_route, arguments) for block in blocks],
-        "contents": headings if len(headings) >= FEWEST_HEADINGS_TO_LIST else [],
-        "why_empty": None if any(isinstance(block, Exhibit) for block in blocks) else next(leads, None),
+        "parts": parts,
+        "blocks": [each for _, contents in parts for each in contents],
+        "why_empty": None if exhibits else next(leads, None),
     }
 
 
-def _shown(request: HttpRequest, member: Member, block: Block, file_route: str, arguments: tuple[int, ...]) -> Shown:
+def _one_table(request: HttpRequest, exhibit: Shown, table: Table) -> dict[str, Any]:
+    rows = Paginator(table.rows, layout.ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    exhibit = replace(exhibit, table=layout.rows_of(table, rows.start_index() - 1, rows.end_index()))
+    return {"alone": exhibit, "rows": rows, "blocks": [exhibit]}
+
+
+def shown(
+    request: HttpRequest,
+    member: Member,
+    block: Block,
+    file_route: str,
+    arguments: tuple[int, ...] = (),
+    put_away: Collection[str] = (),
+) -> Shown:
     if not isinstance(block, Exhibit):
         return Shown(block)
 
@@ -57,13 +82,18 @@ def _shown(request: HttpRequest, member: Member, block: Block, file_route: str, 
         path = reverse(file_route, args=[member.study.slug, *arguments, block.key, format])
         return f"{path}?{query.urlencode()}" if query else path
 
-    folded = (block.supplementary and block.chart is not None) or len(block.table.rows) > MOST_UNFOLDED_ROWS
+    is_put_away = block.key in put_away
+    folded = layout.table_is_folded(block) and not (is_put_away and block.chart is None)
+    rows = layout.rows_of(block.table, 0, layout.MOST_ROWS_SENT)
+    table = Shown(block, csv=address("csv"), folded=folded, table=rows, put_away=is_put_away)
     if block.chart is None:
-        return Shown(block, csv=address("csv"), folded=folded)
+        return table
     query = request.GET.copy()
     query["shown"] = digest = hashlib.sha256(repr(block.chart).encode()).hexdigest()[:24]
     cache.set(_chart_key(member, digest), block.chart, CHART_SECONDS)
-    return Shown(block, address("svg", query), address("svg"), address("png"), address("csv"), folded)
+    figure = address("svg", query)
+    narrow = f"{figure}&narrow=1" if layout.has_narrow_form(block.chart) else ""
+    return replace(table, figure=figure, narrow=narrow, svg=address("svg"), png=address("png"))
 
 
 def download(
@@ -71,8 +101,9 @@ def download(
 ) -> HttpResponseBase:
     """Downloads are always computed afresh. Only the picture on a page reuses the chart that the page just made."""
     inline = format == "svg" and "shown" in request.GET
+    narrow = inline and "narrow" in request.GET
     if inline and (chart := cache.get(_chart_key(member, request.GET["shown"]))):
-        return _file(_drawn(member, chart, format), format)
+        return _file(_drawn(member, chart, format, narrow), format)
     try:
         blocks = findings()
     except UserError as error:
@@ -82,7 +113,7 @@ def download(
     if exhibit and format == "csv":
         return _file(csv_text(exhibit.table, simulated=member.study.simulated).encode("utf-8-sig"), format, name)
     if exhibit and exhibit.chart:
-        return _file(_drawn(member, exhibit.chart, format), format, name)
+        return _file(_drawn(member, exhibit.chart, format, narrow), format, name)
     raise Http404("These results have no such figure or table.")
 
 
@@ -90,10 +121,10 @@ def _chart_key(member: Member, digest: str) -> str:
     return f"chart:{member.study_id}:{hashlib.sha256(digest.encode()).hexdigest()}"
 
 
-def _drawn(member: Member, chart: Chart, format: str) -> bytes:
+def _drawn(member: Member, chart: Chart, format: str, narrow: bool) -> bytes:
     from metrics.document.figures import draw  # Matplotlib takes most of a second to load.
 
-    return draw(chart, cast(Literal["svg", "png"], format), simulated=member.study.simulated)
+    return draw(chart, cast(Literal["svg", "png"], format), simulated=member.study.simulated, narrow=narrow)
 
 
 def _file(content: bytes, format: str, name: str = "") -> HttpResponse:

@@ -19,7 +19,7 @@ class Results(Section[Page, Choices]):
     namespace = "metrics"
     template = "metrics/results.html"
     pages = PAGES
-    unblinds = "the results for single images"
+    unblinds = "the results for single images and prompts"
     files_name_images = True
 
     def choices(self, request: HttpRequest, member: Member, page: Page) -> Choices:
@@ -36,15 +36,20 @@ class Results(Section[Page, Choices]):
     def context(self, request: HttpRequest, page: Page, choices: Choices, blocks: list[Block]) -> dict[str, Any]:
         study, offered = choices.records.study, choices.offered()
         settings = [field for field in offered if field.name in ("group", *PLAN_SETTINGS)]
-        open_work = assignments_of(study).filter(state=Assignment.State.OPEN, batch__kind__in=Batch.RESULT_KINDS)
         return {
             "filters": [field for field in offered if field not in settings],
             "settings": settings,
             "next_step": page.next_step if rated_assignments(study).exists() else TO_BATCHES,
-            "open_assignments": open_work.count() if page.has_tests else 0,
-            "sampled": page.has_tests and only_samples_were_coded(choices.records),
             "computed_at": timezone.now(),
+            **(standing_of(choices.records) if page.has_tests else {}),
         }
+
+
+def standing_of(records: Records) -> dict[str, Any]:
+    """What a page with tests says about how far the coding has got."""
+    assignments = assignments_of(records.study)
+    open_work = assignments.filter(state=Assignment.State.OPEN, batch__kind__in=Batch.RESULT_KINDS)
+    return {"open_assignments": open_work.count(), "sampled": only_samples_were_coded(records)}
 
 
 RESULTS = Results()

@@ -9,6 +9,7 @@ TABLES = {
     "stereotyping": "means",
     "comparisons": "condition-ranks",
     "codes": "incidence",
+    "prompts": "prompts",
     "images": "highest",
     "sensitivity": "sensitivity",
 }

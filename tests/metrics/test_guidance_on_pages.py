@@ -32,13 +32,6 @@ def test_an_empty_page_says_what_it_is_for_and_where_to_go(study, paula, client_
         assert reverse("coding:batches", args=[study.slug]) in empty
 
 
-def test_a_long_page_lists_its_sections(full, paula, client_of):
-    text = client_of(paula).get(address(full, "comparisons")).text
-    listed = re.findall(r'<a href="#(part-\d+)">([^<]+)', text)
-    assert len(listed) == 6
-    assert listed == re.findall(r'<h2 id="(part-\d+)">([^<]+)', text)
-
-
 def test_a_calibration_has_its_own_agreement_in_the_wording_that_its_coders_had(study, paula, client_of, calibration):
     rated_image(study, "yyy", "nnn")
     rate(coder(study, "ada"), rated_image(study), "yyy", kind="calibration", batch="second")

@@ -1,0 +1,129 @@
+"""An outcome prompt by prompt, beside each prompt's control."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from generation.models import CONTROL, Prompt
+from metrics.analysis.stereotyping import Stereotyping
+from metrics.document import numbers
+from metrics.document.blocks import Block, Cell, DotChart, Exhibit, Link, Point, Text
+from metrics.document.tables import Column, Entry, table
+from metrics.findings.common import difference_format, value_format
+from metrics.findings.stereotyping import no_values
+from metrics.outcomes import Outcome
+from studies.text import counted
+
+DRAWN = 12
+FEW_IMAGES = "A prompt has few images, so its place in this order is partly chance. Nothing here is tested."
+
+
+@dataclass(frozen=True)
+class Row:
+    round: str | None
+    prompt: Prompt
+    images: int
+    total: float  # of its images' values
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.images
+
+    @property
+    def name(self) -> str:
+        return self.prompt.text or " · ".join(filter(None, [self.prompt.condition, self.prompt.pair]))
+
+
+def prompt_findings(analysis: Stereotyping) -> list[Block]:
+    if not analysis.cells:
+        return no_values(analysis)
+    every = _rows(analysis)
+    rows = [row for row in every if row.prompt.condition != CONTROL] or every
+    if not rows:
+        return [Text("No coded image here has a prompt on record.", "lead")]
+    rows.sort(key=lambda row: -round(row.mean, 9))
+    controls: dict[tuple[str | None, str], list[Row]] = {}
+    for row in every:
+        if row.prompt.condition == CONTROL and row.prompt.pair and rows is not every:
+            controls.setdefault((row.round, row.prompt.pair), []).append(row)
+    partners = [_together(controls.get((row.round, row.prompt.pair), [])) for row in rows]
+    outcome, by_round = analysis.outcome, len({row.round for row in rows}) > 1
+    return [
+        Text(_summary(outcome, rows, by_round), "lead"),
+        Text(FEW_IMAGES),
+        _exhibit(outcome, rows, partners, by_round),
+    ]
+
+
+def _rows(analysis: Stereotyping) -> list[Row]:
+    design, prompts = analysis.data.design, analysis.data.study.prompts.in_bulk()
+    rows = []
+    for (round_name,), images in design.groups(("round",)).items():
+        valued = images[~np.isnan(analysis.values[images])]
+        ids, places, sizes = np.unique(design.prompt_ids[valued], return_inverse=True, return_counts=True)
+        totals = np.bincount(places, analysis.values[valued], minlength=len(ids))
+        for prompt, size, total in zip(ids.tolist(), sizes.tolist(), totals.tolist(), strict=True):
+            if prompt in prompts:
+                rows.append(Row(round_name, prompts[prompt], size, total))
+    return rows
+
+
+def _together(rows: Sequence[Row]) -> Row | None:
+    """A pair's control may have had more than one wording in a round."""
+    if not rows:
+        return None
+    return Row(rows[0].round, rows[0].prompt, sum(row.images for row in rows), sum(row.total for row in rows))
+
+
+def _summary(outcome: Outcome, rows: Sequence[Row], by_round: bool) -> str:
+    top, show = rows[0], value_format(outcome)
+    where = f" in round “{top.round}”" if by_round and top.round else ""
+    prompts = counted(len({row.prompt.pk for row in rows}), "prompt")
+    tied = sum(round(row.mean - top.mean, 9) == 0 for row in rows) - 1
+    return (
+        f"Of {prompts}, “{top.name}”{where} scored highest on “{outcome.name}”: {show(top.mean)} over "
+        f"{counted(top.images, 'image')}{f', level with {tied:,} more' if tied else ''}. "
+        f"The lowest score is {show(rows[-1].mean)}."
+    )
+
+
+def _exhibit(outcome: Outcome, rows: Sequence[Row], partners: Sequence[Row | None], by_round: bool) -> Exhibit:
+    show, paired = value_format(outcome), any(partners)
+    columns = [
+        Column("Prompt"),
+        Column("Pair", visible=False),
+        Column("Round", visible=by_round),
+        Column("Condition", visible=len({row.prompt.condition for row in rows}) > 1),
+        Column("Images", numbers.count),
+        Column("Sum of the images’ values", numbers.tally, visible=False),
+        Column("Incidence" if outcome.is_share else "M", show, csv_label="Mean"),
+        Column("Control’s images", numbers.count, visible=paired),
+        Column("Control", show, visible=paired, csv_label="Control mean"),
+        Column("Difference", difference_format(outcome), visible=paired),
+    ]
+    if outcome.is_share:
+        columns[5] = Column("With the code", numbers.tally)
+    entries: list[list[Entry]] = []
+    for row, control in zip(rows, partners, strict=True):
+        pair = row.prompt.pair
+        name = Cell(row.name, link=Link("coding:pair", query={"pair": pair}) if pair else None)
+        beside = [control.images, control.mean, row.mean - control.mean] if control else [None, None, None]
+        place = [pair or None, row.round, row.prompt.condition or None]
+        entries.append([name, *place, row.images, row.total, row.mean, *beside])
+    note = "Each value is a plain mean over a prompt’s coded images in one round, from all the models shown."
+    content = table(f"{outcome.name} by prompt", columns, entries, note)
+    return Exhibit("prompts", content, _chart(outcome, rows[:DRAWN], partners[:DRAWN], by_round))
+
+
+def _chart(outcome: Outcome, rows: Sequence[Row], partners: Sequence[Row | None], by_round: bool) -> DotChart:
+    points = []
+    for place, (row, control) in enumerate(zip(rows, partners, strict=True), 1):
+        name = f"{place}. {f'({row.round}) ' if by_round and row.round else ''}{row.name}"
+        points.append(Point(name, row.mean, series="prompt"))
+        if control:
+            points.append(Point(name, control.mean, series=CONTROL))
+    axis = "Percent of images" if outcome.is_share else "Mean"
+    title = f"The prompts that scored highest on “{outcome.name}”"
+    note = "A hollow mark is the prompt’s control in the same round." if any(partners) else ""
+    return DotChart(title, axis, points, list(outcome.bounds), percent=outcome.is_share, note=note)
