@@ -10,7 +10,7 @@ from coding.assigning.handout import Gap
 from coding.discussion.setting_aside import resting_on, set_aside_decisions
 from coding.importing.ratings import ANSWERED_ASSIGNMENTS, SUPERSEDED_DECISIONS
 from coding.models import Assignment, Batch, ErasedAssignment, Rating
-from studies import accounts, audit, bulk, members, uploads
+from studies import accounts, audit, bulk, members, statements, uploads
 from studies.erasure import copies
 from studies.erasure.database_files import overwriting_afterwards
 from studies.erasure.rows import erase_rows
@@ -41,6 +41,7 @@ def erase(member: Member, actor: Member, asked: Erasure) -> None:
     gaps, set_aside = [], 0
     if Erasure.NAME in asked:
         forget_file_names(member)
+        statements.erase_name(member, actor)
     if Erasure.ANSWERS in asked:
         gaps = _gaps_left_by(member)
         set_aside = _set_aside_for_good(member)

@@ -14,6 +14,7 @@ from generation.rounds import without_condition
 from studies.access import pi_view
 from studies.forms import errors_as_messages
 from studies.models import Member
+from studies.statements import erasure_warnings
 from studies.tables import csv_download
 from studies.uploads import scratch_folder
 
@@ -90,9 +91,12 @@ def index(request: HttpRequest, member: Member) -> HttpResponseBase:
     if warning := midjourney_warning(member.study):
         neutral = shown["archive"].fields["neutral_names"]
         neutral.initial, neutral.help_text = True, f"{warning} {neutral.help_text}"
-    return render(
-        request, "exports/index.html", {"forms": shown, "tables": [(n, n.replace("_", ", ")) for n in TABLES]}
-    )
+    context = {
+        "forms": shown,
+        "tables": [(name, name.replace("_", ", ")) for name in TABLES],
+        "erasure_warnings": erasure_warnings(member.study),
+    }
+    return render(request, "exports/index.html", context)
 
 
 @pi_view

@@ -67,6 +67,8 @@ PSEUDONYMOUS = Personal(Archived.ALWAYS)
 REVEALING = Personal(Archived.WITH_NAMES)
 # Free text can identify its writer, so either erasure removes it.
 OWN_WORDS = Personal(Archived.WITH_NOTES, Erasure.EITHER)
+# The PI wrote it to be published, and it can name members. Erasing a name takes that name out of it.
+FOR_PUBLICATION = Personal(Archived.ALWAYS)
 PRIVATE = Personal(Archived.NEVER)
 ACCOUNT = Personal(Archived.NEVER, Erasure.NAME)
 PASSING = Personal(Archived.NEVER, Erasure.EITHER)
@@ -209,9 +211,11 @@ TABLES = {
         whose="pk",
     ),
     "studies.Study": Table(
-        "slug title simulated briefing seconds_per_image image_size created_at",
+        "slug title simulated briefing seconds_per_image image_size created_at reviewed_version",
         local="hidden",
-        personal={"contact": REVEALING},
+        personal={"contact": REVEALING}
+        | _all("authors ethics_approval funding data_licence involvement codebook_review", FOR_PUBLICATION),
+        erased_in="studies.statements.erase_name",
     ),
     "studies.Invitation": Table(local="digest expires_at", personal=_all("user issued_by", PRIVATE)),
     "studies.ApiToken": Table(personal=_all("digest user label created_at", ACCOUNT), erased_in=_WITH_THE_ACCOUNT),

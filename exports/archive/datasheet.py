@@ -11,8 +11,11 @@ from django.template.loader import render_to_string
 from coding.answers import assignments_of, ratings_of
 from coding.models import Assignment, Decision
 from coding.versions import current_version
+from exports.report.method.statements import authors, reviewed_version
 from generation.models import Item, RoundModel
 from studies.models import Study
+from studies.statements import STATEMENTS, missing_statements
+from studies.text import listed
 
 
 def datasheet(study: Study, about: dict[str, Any], results: dict[str, Any]) -> str:
@@ -47,9 +50,18 @@ def datasheet(study: Study, about: dict[str, Any], results: dict[str, Any]) -> s
         "codes": _table(["Code", "Name", "Kind", "Scale", "Provenance", "Krippendorff's alpha [95% interval]"], codes),
         "codebook_version": codebook.number,
         "reconstructed": "reconstructed" in provenance,
+        "statements": _statements(study, codebook.number),
+        "missing": listed(missing_statements(study), "or"),
         "plans": study.analysis_plans.count(),
     }
     return render_to_string("exports/datasheet.md", context)
+
+
+def _statements(study: Study, version: int) -> str:
+    texts = {name: _text(getattr(study, name)) for name in STATEMENTS}
+    texts["authors"] = _text(authors(study))
+    texts["codebook_review"] = f"{texts['codebook_review']} {reviewed_version(study, version)}".strip()
+    return "\n".join(f"- **{STATEMENTS[name].capitalize()}:** {text}" for name, text in texts.items() if text)
 
 
 def _design(study: Study) -> Iterable[list[object]]:

@@ -1,14 +1,18 @@
 """What a report says, in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 
 from django.utils import timezone
 
 from exports.report.alpha_check import check_alphas
-from exports.report.method import analysis, coding, design_changes, generation, materials
+from exports.report.audit_tables import audit_tables
+from exports.report.method import analysis, coding, design_changes, generation, materials, statements
+from exports.report.method.codebook_history import history
+from exports.report.method.coders_by_round import coders_by_round
 from exports.report.references import references
+from exports.report.sections import check_sections, omissions
 from exports.report.summary import first_leads, generation_summary, outcome_summary
 from metrics.analysis.comparisons import KINDS
 from metrics.analysis.retests import retests_of
@@ -38,42 +42,56 @@ ATTEMPTS = 3
 MOST_GROUP_PAIRS = 6
 
 
-def build_report(study: Study, *, groups: bool = False) -> tuple[Document, int]:
-    """The report, with coders under their pseudonyms, and how many ratings it rests on."""
-    choices, method, appendix = _read(study)
+def build_report(study: Study, *, groups: bool = False, leave_out: Collection[str] = ()) -> tuple[Document, int]:
+    """The report, with coders under their pseudonyms, and how many ratings it rests on.
+
+    `leave_out` has keys of `sections.SECTIONS`. Leaving results out does not shorten the Summary or its cautions.
+    """
+    check_sections(leave_out)
+    study = Study.objects.get(pk=study.pk)  # A name may have been erased from its statements since it was loaded.
+    choices, method, appendix = _read(study, groups=groups, with_appendix="appendix" not in leave_out)
     records = choices.records
     independent, everything = Dataset(records, independent=True), Dataset(records)
     method += section("Software", analysis.software(check_alphas(independent)))
     summary: list[Block] = []
-    results: list[Block] = []
+    parts: dict[str, Iterable[Block]] = {}  # Generators, so that what is left out is not computed.
     if everything.ratings and (outcome := main_outcome(records)):
         main = choices.stereotyping(outcome)
         in_full = [main if key == outcome else choices.stereotyping(key) for key in _in_full(main)]
-        reliability, outcomes, codes = (
-            list(_reliability(independent)),
-            list(_outcomes(main, in_full)),
-            list(_codes(main)),
-        )
+        reliability, codes = list(_reliability(independent)), list(_codes(main))
         summary = [
             *(block for each in in_full for block in outcome_summary(each)),
             *estimates_summary(records),
-            *first_leads(codes, 1 if in_full else 2),
+            *first_leads(chain(codes, _code_comparisons(main)), 1 if in_full else 2),
             *first_leads(reliability, 1),
         ]
-        results = [*reliability, *outcomes, *codes, *_checks(main)]
-        results += section("Coder groups", _groups(independent, main)) if groups else []
-    results = [*results, *measures_section(records)] or [Text("There are no results yet.")]
+        parts = {
+            "agreement": reliability,
+            "settings": _settings(main),
+            "outcomes": _outcomes(in_full),
+            "audit_tables": audit_tables(in_full),
+            "codes": codes,
+            "code_comparisons": _code_comparisons(main),
+            "left_out": [] if in_full else left_out_section(main, every_code=True),
+            "sensitivity": _checks(main),
+            "groups": section("Coder groups", _groups(independent, main)) if groups else [],
+        }
+    if "measures" not in leave_out:
+        parts["measures"] = measures_section(records)
+    results = [block for key, part in parts.items() if key not in leave_out for block in part]
+    if omitted := omissions(leave_out):
+        results.insert(0, Text(omitted))
     blocks = [
-        *section("Summary", [*summary, *generation_summary(study)]),
-        *section("Method", method),
-        *section("Results", results),
+        *section("Summary", [] if "summary" in leave_out else [*summary, *generation_summary(study)]),
+        *section("Method", [] if "method" in leave_out else method),
+        *section("Results", results or [Text("There are no results yet.")]),
     ]
     blocks += [*section("References", references([*blocks, *appendix])), *section("Appendix", appendix)]
     byline = f"Method and results as of {materials.day(timezone.now())}"
-    return Document(study.title, byline, study.simulated, blocks), everything.ratings
+    return Document(study.title, byline, study.simulated, blocks, statements.authors(study)), everything.ratings
 
 
-def _read(study: Study) -> tuple[Choices, list[Block], list[Block]]:
+def _read(study: Study, *, groups: bool, with_appendix: bool) -> tuple[Choices, list[Block], list[Block]]:
     """Read again if someone wrote meanwhile, so that the method's counts fit the results.
 
     One transaction would be exact, but on SQLite it would keep coders from saving for as long as it took.
@@ -83,19 +101,25 @@ def _read(study: Study) -> tuple[Choices, list[Block], list[Block]]:
         records = Records(study, pseudonyms=True)
         choices, prompts = Choices(records, PLAN_SETTINGS), materials.used_prompts(records)
         everything = Dataset(records)
+        provenances = {each.provenance for each in prompts} | {
+            each.provenance for each in records.codebook.active_codes
+        }
+        team = [*coding.coders(everything, groups=groups), *coders_by_round(everything), *coding.blinding(everything)]
         method = [
             *section("Images", [*materials.images(records), *generation.runs(study), *generation.refusals(study)]),
-            *section("Prompts", [*materials.prompts(prompts), *materials.rewordings(records)]),
-            *section("Codebook", materials.codebook(records)),
-            *section("Coding", [*coding.coders(everything), *coding.blinding(everything)]),
+            *section("Prompts", [*materials.prompts(prompts, appendix=with_appendix), *materials.rewordings(records)]),
+            *section("Codebook", [*materials.codebook(records, appendix=with_appendix), *history(everything)]),
+            *section("Coding", team),
             *section("Changes after coding began", design_changes.disclosure(study)),
             *section("Adjudication and exclusions", coding.adjudication_and_exclusions(everything)),
+            *statements.statements(records, reconstructed="reconstructed" in provenances),
             *section("Analysis plan", analysis.plans(records)),
             *section("Statistics", analysis.statistics(choices.dataset())),
         ]
         if audit.last_event_id(study) == last_event:
             break
-    return choices, method, [*materials.code_list(records), *materials.prompt_list(prompts)]
+    appendix = [*materials.code_list(records), *materials.prompt_list(prompts)] if with_appendix else []
+    return choices, method, appendix
 
 
 def _reliability(data: Dataset) -> Iterator[Block]:
@@ -114,9 +138,12 @@ def _in_full(main: Stereotyping) -> list[str]:
     return list(dict.fromkeys([*planned, *main.data.scales]))
 
 
-def _outcomes(main: Stereotyping, in_full: list[Stereotyping]) -> Iterator[Block]:
+def _settings(main: Stereotyping) -> Iterator[Block]:
     if departures := main.data.selection.describe():
         yield from section("Settings", [Text(f"The results below follow the plan: {'; '.join(departures)}.")])
+
+
+def _outcomes(in_full: list[Stereotyping]) -> Iterator[Block]:
     for found in in_full:
         yield from section(found.outcome.name, stereotyping_findings(found, comparison_findings(found, compact=True)))
 
@@ -124,6 +151,9 @@ def _outcomes(main: Stereotyping, in_full: list[Stereotyping]) -> Iterator[Block
 def _codes(main: Stereotyping) -> Iterator[Block]:
     yield from section("Incidence of each code", code_findings(main.data))
     yield from section("Ordered codes", ordered_findings(main.data))
+
+
+def _code_comparisons(main: Stereotyping) -> Iterator[Block]:
     blocks: list[Block] = []
     for index, kind in enumerate(available_kinds(main)):
         found: Iterable[Block] = code_comparisons(main.data, kind, with_agreement=False)
@@ -133,18 +163,15 @@ def _codes(main: Stereotyping) -> Iterator[Block]:
     codes = (outcome for outcome in outcomes_of(main.data.codebook).values() if outcome.rule != "sum")
     cautions = [Text(warning, "warning") for warning in agreement_warnings(main.data, codes)] if blocks else []
     yield from section("Comparisons code by code (exploratory)", [*cautions, *blocks])
-    if not _in_full(main):
-        yield from left_out_section(main, every_code=True)
 
 
 def _as_supplement(block: Block) -> Block:
     return replace(block, chart=None, supplementary=True) if isinstance(block, Exhibit) else block
 
 
-def _checks(main: Stereotyping) -> list[Block]:
-    if not _in_full(main) or not main.cells:
-        return []
-    return section("Sensitivity to analysis choices", sensitivity_findings(main, scoring_choices(main)))
+def _checks(main: Stereotyping) -> Iterator[Block]:
+    if _in_full(main) and main.cells:
+        yield from section("Sensitivity to analysis choices", sensitivity_findings(main, scoring_choices(main)))
 
 
 def _groups(data: Dataset, main: Stereotyping) -> Iterator[Block]:

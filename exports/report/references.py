@@ -44,6 +44,8 @@ WORKS = {
     "stochastically larger than the other. The Annals of Mathematical Statistics, 18(1), 50–60.",
     "Newcombe, 1998": "Newcombe, R. G. (1998). Interval estimation for the difference between independent proportions: "
     "Comparison of eleven methods. Statistics in Medicine, 17(8), 873–890.",
+    "Shapiro & Wilk, 1965": "Shapiro, S. S., & Wilk, M. B. (1965). An analysis of variance test for normality "
+    "(complete samples). Biometrika, 52(3/4), 591–611.",
     "Shrout & Fleiss, 1979": "Shrout, P. E., & Fleiss, J. L. (1979). Intraclass correlations: Uses in assessing rater "
     "reliability. Psychological Bulletin, 86(2), 420–428.",
     "Wilcoxon, 1945": "Wilcoxon, F. (1945). Individual comparisons by ranking methods. Biometrics Bulletin, 1(6), "

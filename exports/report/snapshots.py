@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from dataclasses import replace
 
 from django.db import transaction
@@ -23,10 +24,12 @@ def check_name(study: Study, name: str) -> str:
     return name
 
 
-def freeze(study: Study, actor: Member | None, name: str, *, groups: bool = False) -> Snapshot:
+def freeze(
+    study: Study, actor: Member | None, name: str, *, groups: bool = False, leave_out: Collection[str] = ()
+) -> Snapshot:
     """Results by coder group are sensitive, so they are kept only if asked for."""
     name = check_name(study, name)
-    document, ratings = build_report(study, groups=groups)
+    document, ratings = build_report(study, groups=groups, leave_out=leave_out)
     stored = to_json(replace(document, byline=f"{document.byline} (snapshot “{name}”)"))
     with transaction.atomic():
         check_name(study, name)  # Someone may have taken it while the report was built.

@@ -1,7 +1,7 @@
 """The report's opening: every planned result, the main others, and what qualifies them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from generation.runs.outcomes import refusal_rates, refusal_summary, shortfalls
 from metrics.analysis.comparisons import KINDS
@@ -55,7 +55,8 @@ def _status(analysis: Stereotyping, kind: str) -> str:
 
 
 def first_leads(blocks: Iterable[Block], most: int) -> Sequence[Block]:
-    return [Text(block.text) for block in blocks if isinstance(block, Text) and block.role == "lead"][:most]
+    leads = (Text(block.text) for block in blocks if isinstance(block, Text) and block.role == "lead")
+    return list(islice(leads, most))
 
 
 def generation_summary(study: Study) -> Iterator[Block]:

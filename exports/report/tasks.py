@@ -1,6 +1,7 @@
 """A large study's report takes longer than a browser or a proxy will wait, so it is made as a job."""
 
 import io
+from collections.abc import Collection
 
 from django.urls import reverse
 
@@ -20,19 +21,21 @@ def is_large(study: Study) -> bool:
     return study.images.count() >= LARGE_STUDY_IMAGES
 
 
-def start_report(member: Member, format: str, *, groups: bool) -> Job:
-    return control.start(member.study, member, "report", f"Report ({format})", {"format": format, "groups": groups})
+def start_report(member: Member, format: str, *, groups: bool, leave_out: Collection[str] = ()) -> Job:
+    arguments = {"format": format, "groups": groups, "leave_out": list(leave_out)}
+    return control.start(member.study, member, "report", f"Report ({format})", arguments)
 
 
-def start_freezing(member: Member, name: str, *, groups: bool) -> Job:
-    page, arguments = reverse("report:index", args=[member.study.slug]), {"name": name, "groups": groups}
+def start_freezing(member: Member, name: str, *, groups: bool, leave_out: Collection[str] = ()) -> Job:
+    page = reverse("report:index", args=[member.study.slug])
+    arguments = {"name": name, "groups": groups, "leave_out": list(leave_out)}
     return control.start(member.study, member, "snapshot", f"Snapshot “{name}”", arguments, page=page)
 
 
 @register("report")
 def make_report(work: Work) -> None:
-    format = work.arguments["format"]
-    document, _ = build_report(work.study, groups=work.arguments["groups"])
+    format, leave_out = work.arguments["format"], work.arguments.get("leave_out", [])
+    document, _ = build_report(work.study, groups=work.arguments["groups"], leave_out=leave_out)
     work.progress(1, 2)
     work.keep_file(file_name(work.study.slug, format), io.BytesIO(report_file(document, format)))
     work.progress(2, 2)
@@ -40,7 +43,7 @@ def make_report(work: Work) -> None:
 
 @register("snapshot")
 def make_snapshot(work: Work) -> None:
-    name = work.arguments["name"]
+    name, leave_out = work.arguments["name"], work.arguments.get("leave_out", [])
     # After a crash the job runs again, and may find its own work already done.
     if not work.study.snapshots.filter(name=name, author=work.actor, created_at__gte=work.job.created_at).exists():
-        freeze(work.study, work.actor, name, groups=work.arguments["groups"])
+        freeze(work.study, work.actor, name, groups=work.arguments["groups"], leave_out=leave_out)

@@ -8,12 +8,16 @@ from coding.answers import rated_assignments
 from exports.report import snapshots, tasks
 from exports.report.contents import build_report
 from exports.report.files import CONTENT_TYPES, file_name, report_file
+from exports.report.forms import SectionsForm, StatementsForm
+from exports.report.sections import check_sections
 from metrics.document.blocks import Document
 from metrics.findings.groups import SMALL_GROUP
 from metrics.plans import current_plan
+from studies import statements
 from studies.access import pi_view
 from studies.forms import errors_as_messages, errors_on
-from studies.models import Member
+from studies.models import Member, Study
+from studies.text import listed
 
 GROUPS_HELP = (
     f"Groups are sensitive. With fewer than {SMALL_GROUP} coders in a group, readers may work out who they are."
@@ -28,26 +32,55 @@ class SnapshotForm(forms.Form):
 
 @pi_view
 def index(request: HttpRequest, member: Member) -> HttpResponseBase:
+    if "seen" in request.POST:
+        return _save_statements(request, member)
     study, form = member.study, SnapshotForm(request.POST if request.method == "POST" else None)
-    has_groups = any(study.members.values_list("groups", flat=True))
     if form.is_valid():
         with errors_on(form):
             name, groups = snapshots.check_name(study, form.cleaned_data["name"]), form.cleaned_data["groups"]
+            leave_out = _leave_out(request)
             if tasks.is_large(study):
-                return redirect(tasks.start_freezing(member, name, groups=groups))
-            frozen = snapshots.freeze(study, member, name, groups=groups)
+                return redirect(tasks.start_freezing(member, name, groups=groups, leave_out=leave_out))
+            frozen = snapshots.freeze(study, member, name, groups=groups, leave_out=leave_out)
             messages.success(request, f"The snapshot “{frozen.name}” is frozen.")
             return redirect("report:index", study.slug)
+    return _page(request, study, form, StatementsForm(study))
+
+
+def _save_statements(request: HttpRequest, member: Member) -> HttpResponseBase:
+    study, form = member.study, StatementsForm(member.study, request.POST)
+    if form.is_valid():
+        with errors_on(form):
+            statements.save_statements(study, member, form.cleaned_data, seen=form.cleaned_data["seen"])
+            messages.success(request, "The statements are saved.")
+            return redirect("report:index", study.slug)
+    return _page(request, study, SnapshotForm(), form)
+
+
+def _page(request: HttpRequest, study: Study, form: SnapshotForm, about: StatementsForm) -> HttpResponse:
+    has_groups = any(study.members.values_list("groups", flat=True))
     if not has_groups:
         del form.fields["groups"]
     context = {
         "form": form,
+        "sections": SectionsForm(auto_id="today-%s"),
+        "frozen_sections": SectionsForm(request.POST if "chosen" in request.POST else None, auto_id="frozen-%s"),
+        "statements": about,
+        "missing": listed(statements.missing_statements(study)),
+        "needs_checking": statements.needs_checking(study),
+        "erasure_warnings": statements.erasure_warnings(study),
         "groups_help": GROUPS_HELP if has_groups else "",
         "plan": current_plan(study),
         "has_ratings": rated_assignments(study).exists(),
         "snapshots": study.snapshots.defer("document"),
     }
     return render(request, "report/index.html", context)
+
+
+def _leave_out(request: HttpRequest) -> list[str]:
+    leave_out = SectionsForm(request.POST or request.GET).leave_out
+    check_sections(leave_out)
+    return leave_out
 
 
 @pi_view
@@ -57,10 +90,11 @@ def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     if format not in CONTENT_TYPES:
         return HttpResponseBadRequest(UNKNOWN_FORMAT)
     groups = given.get("groups") == "on"
-    if request.method == "POST" and tasks.is_large(member.study):
-        return redirect(tasks.start_report(member, format, groups=groups))
     with errors_as_messages(request):
-        document, _ = build_report(member.study, groups=groups)
+        leave_out = _leave_out(request)
+        if request.method == "POST" and tasks.is_large(member.study):
+            return redirect(tasks.start_report(member, format, groups=groups, leave_out=leave_out))
+        document, _ = build_report(member.study, groups=groups, leave_out=leave_out)
         return _attachment(document, file_name(member.study.slug, format), format)
     return redirect("report:index", member.study.slug)
 

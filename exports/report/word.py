@@ -23,6 +23,7 @@ from metrics.document.widths import PADDING_INCHES, fit
 FONT = "Times New Roman"
 MOST_ROWS_KEPT_TOGETHER = 14
 TWIPS_PER_INCH = 1440
+LONGEST_PROPERTY = 255
 
 # A style's size, weight, and space before and after, in points.
 STYLES = {
@@ -44,7 +45,8 @@ STYLES = {
 def word_report(layout: Layout) -> bytes:
     file, document = _blank_file(layout), layout.document
     file.add_paragraph(printable(document.title), "Title")
-    file.add_paragraph(printable(document.byline), "Subtitle")
+    for line in filter(None, [document.authors, document.byline]):
+        file.add_paragraph(printable(line), "Subtitle")
     if document.simulated:
         file.add_paragraph().add_run(SIMULATED).bold = True
     for part in layout.parts:
@@ -76,7 +78,8 @@ def word_report(layout: Layout) -> bytes:
 def _blank_file(layout: Layout) -> WordFile:
     file = docx.Document()
     properties = file.core_properties
-    properties.title, properties.author, properties.comments = printable(layout.document.title), "", ""
+    properties.title, properties.comments = printable(layout.document.title), ""
+    properties.author = printable(layout.document.authors)[:LONGEST_PROPERTY]
     for name, (size, bold, before, after) in STYLES.items():
         style: Any = file.styles[name] if name in file.styles else file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
         # The stock styles are blue, and take their typeface from a theme that would override ours.

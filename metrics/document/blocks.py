@@ -170,6 +170,7 @@ class Document:
     byline: str
     simulated: bool
     blocks: list[Block]
+    authors: str = ""
 
 
 def section(title: str, blocks: Iterable[Block]) -> list[Block]:

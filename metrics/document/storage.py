@@ -24,6 +24,7 @@ UNSTATED: dict[str, dict[str, Any]] = {
     "Heading": {"level": 1},
     "Text": {"role": "body"},
     "Exhibit": {"chart": None, "supplementary": False},
+    "Document": {"authors": ""},
 }
 
 

@@ -22,6 +22,15 @@ class Study(models.Model):
     hidden = models.BooleanField(default=False, help_text="Left out of the list on its members' home pages.")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # The PI's statements, which reports and archives quote. See `studies.statements`.
+    authors = models.TextField(blank=True, default="", max_length=2000)
+    ethics_approval = models.TextField(blank=True, default="", max_length=4000)
+    funding = models.TextField(blank=True, default="", max_length=4000)
+    data_licence = models.TextField(blank=True, default="", max_length=500)
+    involvement = models.TextField(blank=True, default="", max_length=4000)
+    codebook_review = models.TextField(blank=True, default="", max_length=4000)
+    reviewed_version = models.PositiveIntegerField(null=True, blank=True)
+
     class Meta:
         ordering = ["title"]
 

@@ -9,6 +9,7 @@ from exports.writing import FORMATS, Export, write_export
 from studies.commands import StudyCommand, replacing
 from studies.errors import UserError
 from studies.models import Study
+from studies.statements import erasure_warnings
 from studies.text import listed
 
 BY_SUFFIX = {f".{format}": format for format in FORMATS if format != "archive"} | {".zip": "archive"}
@@ -47,6 +48,8 @@ class Command(StudyCommand):
             self.warn(f"{warning} Before you publish the archive, write it with --neutral-names.")
         if export.format == "archive" and not export.groups and study.snapshots.filter(has_groups=True).exists():
             self.warn("Without --groups, the archive leaves out the snapshots that have results by coder group.")
+        for warning in erasure_warnings(study) if export.format == "archive" else []:
+            self.warn(warning)
         with replacing(output) as draft:
             table = write_export(study, None, export, draft)
         self.stdout.write(f"Wrote {output}.")

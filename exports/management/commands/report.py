@@ -4,11 +4,13 @@ from typing import Any
 
 from exports.report.contents import build_report
 from exports.report.files import CONTENT_TYPES, font_warning, report_file
+from exports.report.sections import SECTIONS
 from exports.report.snapshots import find_snapshot, freeze, frozen_report
 from metrics.document.blocks import Document
 from studies.commands import StudyCommand, replacing
 from studies.errors import UserError
 from studies.models import Study
+from studies.statements import erasure_warnings
 from studies.text import quoted
 
 GROUPS_WARNING = (
@@ -23,6 +25,14 @@ class Command(StudyCommand):
         super().add_arguments(parser)
         parser.add_argument("--output", required=True, type=Path, metavar="PATH", help="ends in .html, .docx or .zip")
         parser.add_argument("--groups", action="store_true", help="include results by coder group, which are sensitive")
+        parser.add_argument(
+            "--leave-out",
+            action="append",
+            default=[],
+            choices=list(SECTIONS),
+            metavar="SECTION",
+            help=f"can be repeated; one of {', '.join(SECTIONS)}",
+        )
         source = parser.add_mutually_exclusive_group()
         source.add_argument("--snapshot", metavar="NAME", help="write this snapshot in place of today's results")
         source.add_argument("--freeze", metavar="NAME", help="also keep today's results as a new snapshot")
@@ -35,23 +45,25 @@ class Command(StudyCommand):
         with replacing(path) as draft:
             document = self._document(study, options)
             draft.write_bytes(report_file(document, format))
-        if warning := font_warning(document, format):
+        for warning in filter(None, [font_warning(document, format), *erasure_warnings(study)]):
             self.warn(warning)
         self.stdout.write(f"Wrote {path}.")
 
     def _document(self, study: Study, options: dict[str, Any]) -> Document:
-        groups = options["groups"]
+        groups, leave_out = options["groups"], options["leave_out"]
         if options["snapshot"] is not None:
+            if leave_out:
+                raise UserError("A snapshot keeps the sections that it was frozen with, so --leave-out cannot apply.")
             snapshot = find_snapshot(study, options["snapshot"])
             if groups and not snapshot.has_groups:
                 raise UserError(f"The snapshot {quoted(snapshot.name)} was frozen without results by coder group.")
             document, groups = frozen_report(snapshot), snapshot.has_groups
         elif options["freeze"] is not None:
-            snapshot = freeze(study, None, options["freeze"], groups=groups)
+            snapshot = freeze(study, None, options["freeze"], groups=groups, leave_out=leave_out)
             self.stdout.write(f"Froze the snapshot {quoted(snapshot.name, 100)}.")
             document = frozen_report(snapshot)
         else:
-            document = build_report(study, groups=groups)[0]
+            document = build_report(study, groups=groups, leave_out=leave_out)[0]
         if groups:
             self.warn(GROUPS_WARNING)
         return document

@@ -20,7 +20,7 @@ from studies.text import counted, listed
 State = Assignment.State
 
 
-def coders(data: Dataset) -> Iterator[Block]:
+def coders(data: Dataset, *, groups: bool = False) -> Iterator[Block]:
     if not data.ratings:
         yield Text("No ratings have been made yet.")
         return
@@ -36,13 +36,13 @@ def coders(data: Dataset) -> Iterator[Block]:
     )
     if data.study.simulated:
         sentences.append("Some or all of these coders are simulated by a program.")
+    sentences += _groups(data, named=groups)
     states = _states_by_batch(data.study)
     counted_in = [states[batch.pk] for batch in data.records.batches if batch.kind in Batch.RESULT_KINDS]
     skipped, unfinished = (sum(each[state] for each in counted_in) for state in (State.SKIPPED, State.OPEN))
     skips = f"coders skipped an image {counted(skipped, 'time')}" if skipped else "no skips are on record"
     sentences.append(f"In the batches that enter the results, {skips}.")
     if mixed := [f"“{batch.name}”" for batch in data.records.batches if batch.group_mix]:
-        # The groups are named only with the results by coder group, since they can identify people.
         sentences.append(
             f"In batch {listed(mixed)}, each image was to have a set mix of coders from the team’s groups."
         )
@@ -62,6 +62,15 @@ def coders(data: Dataset) -> Iterator[Block]:
         sentences.append(f"The ratings of {counted(erased, 'member')} were erased, and are in no result.")
     yield Text(" ".join(sentences))
     yield _batches(data.records.batches, states)
+
+
+def _groups(data: Dataset, *, named: bool) -> Iterator[str]:
+    """They are named only with the results by coder group, since they can identify people."""
+    if named and data.groups:
+        sizes = listed(f"{size:,} as “{group}”" for group, size in data.groups.items())
+        yield f"Coders could describe themselves, in one or more ways, and did so as follows: {sizes}."
+    elif count := team_facts(data.study).coders_with_a_group:
+        yield f"A self-described group is on record for {counted(count, 'coder')}; this report names no group."
 
 
 def _states_by_batch(study: Study) -> dict[int, Counter[str]]:

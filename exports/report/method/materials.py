@@ -21,7 +21,8 @@ from studies.text import counted, listed
 
 NOT_RECORDED = "not recorded"
 RECONSTRUCTED = (
-    "The reconstructed text that comes with Tropescope is model-written; no autistic or disabled person reviewed it."
+    "The reconstructed text that comes with Tropescope is model-written, and no autistic or disabled person had "
+    "reviewed it before this study."
 )
 
 
@@ -89,7 +90,7 @@ def used_prompts(records: Records) -> list[Prompt]:
     return sorted(used, key=lambda prompt: (prompt.pair, prompt.condition == CONTROL, prompt.condition, prompt.text))
 
 
-def prompts(used: list[Prompt]) -> Iterator[Block]:
+def prompts(used: list[Prompt], *, appendix: bool = True) -> Iterator[Block]:
     if not used:
         yield Text("No prompts are on record.")
         return
@@ -102,16 +103,14 @@ def prompts(used: list[Prompt]) -> Iterator[Block]:
         own = f", and {provenance['']:,} were supplied by the team" if provenance[""] else ""
         sentences.append(
             f"Of the prompts, {provenance['published']:,} are as published and {provenance['reconstructed']:,} were "
-            f"reconstructed from a paper’s description{own}."
+            f"reconstructed by a language model from a paper’s description{own}."
         )
-    if provenance["reconstructed"]:
-        sentences.append(RECONSTRUCTED)
     if neurotypical := sum(p.condition == CONTROL and "neurotypical" in p.text.lower() for p in used):
         sentences.append(
             f"The word “neurotypical” or “neurotypicality” is in {counted(neurotypical, 'control prompt')}; "
             "it can itself draw brains, so these controls are not fully neutral."
         )
-    yield Text(" ".join([*sentences, "The appendix lists the prompts."]))
+    yield Text(" ".join(sentences + ["The appendix lists the prompts."] * appendix))
 
 
 def _pairing(used: list[Prompt]) -> Iterator[str]:
@@ -157,7 +156,7 @@ def _tags(prompt: Prompt) -> str:
     return tags_as_text(dict(sorted(prompt.tags.items())))
 
 
-def codebook(records: Records) -> Iterator[Block]:
+def codebook(records: Records, *, appendix: bool = True) -> Iterator[Block]:
     version, codes = records.codebook, records.codebook.active_codes
     kinds = Counter(code.kind for code in codes)
     made_of = listed(counted(count, f"{kind.replace('_', '/')} code") for kind, count in kinds.items())
@@ -169,7 +168,7 @@ def codebook(records: Records) -> Iterator[Block]:
     provenance = Counter(code.provenance for code in codes)
     origins = {
         "published": "follow a published rule",
-        "reconstructed": "were reconstructed",
+        "reconstructed": "were reconstructed by a language model",
         "team": "came from the team",
     }
     if len(provenance) == 1:
@@ -177,23 +176,27 @@ def codebook(records: Records) -> Iterator[Block]:
     elif provenance:
         parts = listed(f"{provenance[origin]} {wording}" for origin, wording in origins.items() if provenance[origin])
         sentences.append(f"Of the definitions, {parts}.")
-    if provenance["reconstructed"]:
-        sentences.append(RECONSTRUCTED)
     if redefined := [f"“{code.name}”" for code in codes if code.meaning > 1]:
         sentences.append(f"The team redefined {listed(redefined)}; only answers to the latest meaning are used.")
-    yield Text(" ".join([*sentences, "The appendix gives each definition and its source."]))
+    yield Text(" ".join(sentences + ["The appendix gives each definition and its source."] * appendix))
 
 
 def code_list(records: Records) -> Iterator[Block]:
     codes = records.codebook.active_codes
-    columns = [Column("Code"), Column("Answers"), Column("Definition"), Column("Provenance")]
     hidden = {"counts": "What counts", "does_not_count": "What does not count", "no_person": "If no person is shown"}
+    columns = [
+        *map(Column, ("Code", "Answers", "Definition")),
+        Column("Why it matters", visible=any(code.harm for code in codes)),
+        Column("Provenance"),
+        *(Column(label, visible=False) for label in hidden.values()),
+    ]
     rows = [
-        [code.name, _answers(code), " ".join(filter(None, [code.question, code.definition])) or None, _source(code)]
-        + [getattr(code, field) for field in hidden]
+        [
+            *(code.name, _answers(code), " ".join(filter(None, [code.question, code.definition])) or None),
+            *(code.harm or None, _source(code), *(getattr(code, field) for field in hidden)),
+        ]
         for code in codes
     ]
-    columns += [Column(label, visible=False) for label in hidden.values()]
     if rows:
         yield Exhibit("codebook", table(f"Codebook, version {records.codebook.number}", columns, rows))
 
