@@ -8,7 +8,7 @@ from studies.text import listed, quoted
 RESULTS = {
     "agreement": "Agreement and retests",
     "outcomes": "Means and comparisons",
-    "audit_tables": "Tables after the autism audit",
+    "audit_tables": "Tables for comparison with the autism audit",
     "codes": "Incidence of each code",
     "code_comparisons": "Comparisons code by code",
     "sensitivity": "Sensitivity to analysis choices",

@@ -66,7 +66,7 @@ def with_interval(estimate: Estimate, show: Format) -> str:
     return f"{show(estimate.value)}, 95% CI {bounds}" if bounds else show(estimate.value)
 
 
-_SYMBOL_IN_PROSE = re.compile(r"(?<![\w'’])(p|t|U|z|H|M|SD|dz|n|N)(?=\(\d| [=<>] )")
+_SYMBOL_IN_PROSE = re.compile(r"(?<![\w'’])(p|t|U|z|H|M|Mdn|SD|dz|n|N)(?=\(\d| [=<>] )")
 _SYMBOL_AS_HEADING = re.compile(r"(?:^|(?<=^Holm ))(p|t|U|z|H|W|M|Mdn|SD|dz|df|n|N)(?=$|[₁₂]| \[)")
 
 

@@ -130,7 +130,9 @@ def test_the_ratio_of_themes_to_images(report):
 
 
 def test_males_to_females_overall_and_by_model(report):
-    for images, found in report.groups("audit-genders"):
+    both_rounds = WITH_TOTALS.query("condition == 'autism'").assign(round="all rounds")
+    both_rounds = both_rounds.replace({"model": dict.fromkeys(["SDXL", "FLUX"], "SDXL → FLUX")})
+    for images, found in report.groups("audit-genders", pd.concat([WITH_TOTALS, both_rounds])):
         male, female = ((images.gender == gender).sum() for gender in ("male", "female"))
         row = found[["Mostly male", "Mostly female", "Male to female"]].iloc[0]
         assert row.tolist() == approx([male, female, male / female])

@@ -19,7 +19,7 @@ HEADINGS = {
     "method": "Method",
     "agreement": "Agreement",
     "outcomes": "Degree of stereotyping (autism)",
-    "audit_tables": "Tables after the autism audit",
+    "audit_tables": "Tables for comparison with the autism audit",
     "codes": "Incidence of each code",
     "code_comparisons": "Comparisons code by code (exploratory)",
     "sensitivity": "Sensitivity to analysis choices",
@@ -47,7 +47,7 @@ def test_each_section_can_be_left_out_alone(coded):
 
 def test_the_report_names_the_results_that_it_leaves_out_and_points_to_nothing_that_is_gone(coded):
     whole, short = words(coded), words(coded, leave_out=["agreement", "outcomes", "audit_tables", "appendix"])
-    assert "leaves out “Agreement and retests”, “Means and comparisons” and “Tables after" in short
+    assert "leaves out “Agreement and retests”, “Means and comparisons” and “Tables for" in short
     assert short.partition("\nMethod\n")[0] == whole.partition("\nMethod\n")[0]
     for gone in ("The appendix", "Shapiro, S. S."):
         assert gone in whole

@@ -26,7 +26,7 @@ def audit_tables(analyses: Sequence[Stereotyping]) -> Iterator[Block]:
             *section("Normality", degrees.normality(groups)),
             *section("Rounds and controls, model by model", overview.comparisons(groups)),
             *section("Images at each degree", degrees.frequencies(groups)),
-            *section("Each stereotype", [*motifs.commonest(groups), *motifs.counts(groups)]),
+            *section("Each stereotype", motifs.stereotypes(groups)),
         ]
         blocks += section(analysis.outcome.name, found) if len(scales) > 1 else found
     if scales:

@@ -1,17 +1,18 @@
 """How often each of a scale's stereotypes occurs in each group, and the ratio of male to female figures."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from exports.report.audit_tables.groups import Groups, ImageSet, names, row_key
-from metrics.analysis.cells import Cell, Label
+from metrics.analysis.cells import Cell, Label, cells_of
 from metrics.document import blocks, numbers
 from metrics.document.blocks import Block, Exhibit, Text
 from metrics.document.tables import Column, Entry, table
 from metrics.findings.codes import FEMALE, MALE
 from metrics.findings.common import level_name, some
 from metrics.outcomes import DERIVED, code_outcomes, outcomes_of
-from metrics.stats.arrays import TIE_DECIMALS
+from metrics.stats.arrays import TIE_DECIMALS, Floats
 from metrics.values import values_of
 
 MOST_PRINTED_MODELS = 7
@@ -22,18 +23,19 @@ NORMALISED = "the share of images with the code, divided by the {} codes of the 
 Rows = dict[tuple[Label, ...], Cell]
 
 
-def _by_code(groups: Groups) -> dict[str, Rows]:
-    """An image with a degree has a value on every code, so each code has all of the groups' rows."""
+def stereotypes(groups: Groups) -> Iterator[Block]:
+    # An image with a degree has a value on every code, so each code has all of the groups' rows.
     data = groups.analysis.data
-    return {code.key: groups.rows_of(values_of(data, code_outcomes(code)[0])) for code in groups.outcome.codes}
+    by_code = {code.key: groups.rows_of(values_of(data, code_outcomes(code)[0])) for code in groups.outcome.codes}
+    yield from _commonest(groups, by_code)
+    yield from _counts(groups, by_code)
 
 
-def commonest(groups: Groups) -> Iterator[Block]:
+def _commonest(groups: Groups, by_code: dict[str, Rows]) -> Iterator[Block]:
     """Skin colour, age and gender lead in nearly every model, so the audit names what comes next."""
     codes = [code for code in groups.outcome.codes if code.key not in DEMOGRAPHIC]
     if len(codes) < 2:
         return
-    by_code = _by_code(groups)
     rows: list[list[Entry]] = []
     for group in groups.rows:
         cells = {code: by_code[code.key][row_key(group)] for code in codes}
@@ -48,8 +50,8 @@ def commonest(groups: Groups) -> Iterator[Block]:
     yield Exhibit("audit-commonest", table("The commonest motif in each group", columns, rows, "Ties are all named."))
 
 
-def counts(groups: Groups) -> Iterator[Block]:
-    by_code, codes = _by_code(groups), groups.outcome.codes
+def _counts(groups: Groups, by_code: dict[str, Rows]) -> Iterator[Block]:
+    codes = groups.outcome.codes
     normalised = NORMALISED.format(len(codes))
     yield Text(f"Each stereotype’s normalised incidence is {normalised}.")
     if groups.fit_in_words and all(len(each.models) <= MOST_PRINTED_MODELS for each in groups.sets):
@@ -81,8 +83,8 @@ def _counts_in_one_set(groups: Groups, images: ImageSet, by_code: dict[str, Rows
     rows: list[list[Entry]] = [
         [code.name, *(entry(by_code[code.key][row_key(group)]) for group in images.rows)] for code in codes
     ]
-    title = f"Images with each stereotype{groups.place(images.whole.labels)}"
-    return Exhibit("audit-counts", table(title, columns, rows, f"Normalised incidence is in brackets. {FRACTIONS}"))
+    title = f"Each stereotype in the images{groups.place(images.whole.labels)}"
+    return Exhibit("audit-counts", table(title, columns, rows, f"Normalised incidence is in parentheses. {FRACTIONS}"))
 
 
 def genders(groups: Groups) -> Iterator[Block]:
@@ -95,12 +97,11 @@ def genders(groups: Groups) -> Iterator[Block]:
                 "even groups and images with no people, and coders were not asked for the majority gender."
             )
         return
-    male, female = (groups.sets_of(values_of(data, outcomes[key])) for key in (MALE, FEMALE))
+    males, females = (_with_all_rounds(groups, values_of(data, outcomes[key])) for key in (MALE, FEMALE))
     rows: list[list[Entry]] = []
-    for males, females in zip(male, female, strict=True):
-        for ours, theirs in zip(males.rows, females.rows, strict=True):
-            men, women = float(ours.values.sum()), float(theirs.values.sum())
-            rows.append([*names(ours), len(ours.values), men, women, men / women if women else None])
+    for male, female in zip(males, females, strict=True):
+        men, women = float(male.values.sum()), float(female.values.sum())
+        rows.append([*names(male), len(male.values), men, women, men / women if women else None])
     if not rows:
         return
     yield Text("Images were counted by the gender that most of their figures appeared to have.")
@@ -111,3 +112,14 @@ def genders(groups: Groups) -> Iterator[Block]:
     ]
     note = f"Images with even groups or no people are on neither side. {FRACTIONS}"
     yield Exhibit("audit-genders", table("Mostly male and mostly female images", columns, rows, note))
+
+
+def _with_all_rounds(groups: Groups, values: Floats) -> list[Cell]:
+    """The usual rows, then the totals of each condition that is in several rounds."""
+    sets, design = groups.sets_of(values), groups.analysis.data.design
+    rounds = Counter(each.whole.labels["condition"] for each in sets)
+    totals = cells_of(design, values, ("condition",))
+    if "model" in groups.shown:
+        totals = [*cells_of(design, values, ("condition", "model")), *totals]
+    repeated = [cell for cell in totals if len(cell.values) and rounds[cell.labels["condition"]] > 1]
+    return [*(cell for each in sets for cell in each.rows), *repeated]
