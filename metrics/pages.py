@@ -15,6 +15,7 @@ from metrics.findings.code_comparisons import code_comparisons
 from metrics.findings.coders import coder_findings
 from metrics.findings.codes import code_findings
 from metrics.findings.comparisons import available_kinds, comparison_findings, headline_tests
+from metrics.findings.contrasts import kind_name
 from metrics.findings.groups import group_findings
 from metrics.findings.images import image_findings
 from metrics.findings.ordered import ordered_findings
@@ -85,7 +86,8 @@ def _codes(choices: Choices, reader: Member) -> list[Block]:
     blocks = [*code_findings(analysis.data), *section("Ordered codes", ordered_findings(analysis.data))]
     if kind := choices.cleaned_data["kind"] or next(iter(available_kinds(analysis)), ""):
         found = list(code_comparisons(analysis.data, kind)) or [Text("These images allow no such comparison.")]
-        blocks += section(f"{KINDS[kind]}, code by code (exploratory)", found)
+        name = next(map(kind_name, analysis.comparisons.of_kind(kind)), KINDS[kind])
+        blocks += section(f"{name}, code by code (exploratory)", found)
     return [
         *(blocks or [Text("No image here has been coded yet.", "lead")]),
         *left_out_section(analysis, every_code=True),

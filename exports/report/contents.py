@@ -14,7 +14,6 @@ from exports.report.method.coders_by_round import coders_by_round
 from exports.report.references import references
 from exports.report.sections import check_sections, omissions
 from exports.report.summary import first_leads, generation_summary, outcome_summary
-from metrics.analysis.comparisons import KINDS
 from metrics.analysis.retests import retests_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
@@ -27,6 +26,7 @@ from metrics.findings.code_comparisons import code_comparisons
 from metrics.findings.coders import coder_findings, every_pair
 from metrics.findings.codes import code_findings
 from metrics.findings.comparisons import available_kinds, comparison_findings
+from metrics.findings.contrasts import kind_name
 from metrics.findings.groups import group_findings, small_group_warning
 from metrics.findings.ordered import ordered_findings
 from metrics.findings.retests import retest_findings
@@ -159,7 +159,7 @@ def _code_comparisons(main: Stereotyping) -> Iterator[Block]:
         found: Iterable[Block] = code_comparisons(main.data, kind, with_agreement=False)
         if index and _in_full(main):  # Beside a scale's own sections, these would only make the report long.
             found = [_as_supplement(block) for block in found]
-        blocks += section(KINDS[kind], found)
+        blocks += section(kind_name(main.comparisons.of_kind(kind)[0]), found)
     codes = (outcome for outcome in outcomes_of(main.data.codebook).values() if outcome.rule != "sum")
     cautions = [Text(warning, "warning") for warning in agreement_warnings(main.data, codes)] if blocks else []
     yield from section("Comparisons code by code (exploratory)", [*cautions, *blocks])

@@ -67,7 +67,7 @@ def with_interval(estimate: Estimate, show: Format) -> str:
 
 
 _SYMBOL_IN_PROSE = re.compile(r"(?<![\w'’])(p|t|U|z|H|M|Mdn|SD|dz|n|N)(?=\(\d| [=<>] )")
-_SYMBOL_AS_HEADING = re.compile(r"(?:^|(?<=^Holm ))(p|t|U|z|H|W|M|Mdn|SD|dz|df|n|N)(?=$|[₁₂]| \[)")
+_SYMBOL_AS_HEADING = re.compile(r"(?:^|(?<=^Holm ))(p|t|U|z|H|W|M|Mdn|SD|dz|df|n|N)(?=$|[₁₂₃₄]| \[)")
 
 
 def italic_runs(text: str, *, heading: bool = False) -> list[tuple[str, bool]]:

@@ -120,8 +120,9 @@ def _few_groups(
     key: str, title: str, outcomes: Sequence[Outcome], groups: dict[str, tuple[Cell, ...]], note: str
 ) -> Exhibit:
     columns = [Column("Code")]
-    for name in groups:
-        columns += [Column(name, numbers.percent, interval=True), Column("n", numbers.count, csv_label=f"{name} (n)")]
+    for name, subscript in zip(groups, "₁₂₃₄", strict=False):
+        columns.append(Column(name, numbers.percent, interval=True))
+        columns.append(Column(f"n{subscript}", numbers.count, csv_label=f"{name} (n)"))
     columns += [Column(f"{name} (with the code)", numbers.tally, visible=False) for name in groups]
     means = [[cells[index].mean((0, 1)) for cells in groups.values()] for index in range(len(outcomes))]
     points = [

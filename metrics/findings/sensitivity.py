@@ -9,7 +9,6 @@ import numpy as np
 
 from coding.codec import NOT_SURE
 from coding.models import Code
-from metrics.analysis.comparisons import KINDS
 from metrics.analysis.contrast import Contrast
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.selection import COMBINE
@@ -19,7 +18,7 @@ from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.comparison_tables import p_entry
 from metrics.findings.comparisons import available_kinds
-from metrics.findings.contrasts import difference_axis, direction_note, row_names, shared_place
+from metrics.findings.contrasts import difference_axis, direction_note, kind_name, row_names, shared_place
 from metrics.findings.stereotyping import no_values
 from metrics.stats import means
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
@@ -118,7 +117,7 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
         for point in common.points_of(row.choice, row.contrast.shown.difference, row.name)
     ]
     axis = difference_axis(outcome, main)
-    kind = KINDS[main[0].kind]
+    kind = kind_name(main[0])
     title = f"{heading}: {kind[0].lower()}{kind[1:]}{shared_place(main)}"
     chart = DotChart(title, axis, points, references=[0], percent=outcome.is_share, note=common.LINES)
     note = f"{axis}, with unadjusted paired t tests. Each row changes one choice. {common.BRACKETS}"

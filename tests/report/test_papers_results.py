@@ -86,15 +86,18 @@ def test_kruskal_wallis_between_models_in_each_round(report):
 
 
 def test_the_highest_and_lowest_model_with_mean_and_median(report):
-    for (round, condition), images in TRUTH.groupby(["round", "condition"]):
+    for round, images in TRUTH.query("condition == 'autism'").groupby("round"):
         by_model = images.groupby("model").degree.agg(["mean", "median"]).sort_values("mean")
         lowest, *_, highest = (
             f"{model} (M = {mean:.3f}, Mdn = {median:.2f})" for model, mean, median in by_model.itertuples()
         )
-        assert (
-            f"“{condition}” prompts in round “{round}” was highest for {highest} and lowest for {lowest}."
-            in report.text
-        )
+        assert f"“autism” prompts in round “{round}” was highest for {highest} and lowest for {lowest}." in report.text
+
+
+def test_models_with_the_same_mean_are_all_named(study):
+    for model, degree in (("A", 1), ("B", 1), ("C", 2)):
+        with_degrees(study, [degree], model=model)
+    assert "The mean was highest for C (M = 2.000, Mdn = 2.00) and lowest for A and B (M = 1.000)." in words(study)
 
 
 def test_table_2_older_against_newer_and_experimental_against_control(report):

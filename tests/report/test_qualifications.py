@@ -99,7 +99,7 @@ def test_every_citation_has_a_reference_and_every_reference_is_cited(full):
         )
         assert entries == sorted(WORKS[citation] for citation in cited)
         listed |= cited
-    assert set(WORKS) - listed == {"2407.16292"}
+    assert listed == set(WORKS)
 
 
 def test_the_source_of_a_built_in_codebook_is_among_the_references(db):

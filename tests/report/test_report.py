@@ -114,7 +114,7 @@ def test_the_word_report_has_real_tables_and_keeps_awkward_text(full, written):
     captions = [paragraph.text for paragraph in file.paragraphs if paragraph.style.name == "Caption"]
     assert len(file.tables) == sum(caption.startswith("Table") for caption in captions) > 10
     assert len(file.inline_shapes) == sum(caption.startswith("Figure") for caption in captions) > 5
-    (agreement,) = (table for table in file.tables if "Verdict" in [cell.text for cell in table.rows[0].cells])
+    agreement = next(table for table in file.tables if "α" in [cell.text for cell in table.rows[0].cells])
     alpha = results("agreement", full)["codes"]["white"]["alpha"]["estimate"]
     assert agreement.cell(2, 2).text.startswith(f"{alpha:.3f}".removeprefix("0"))
 

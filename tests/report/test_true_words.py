@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import docx
 import pytest
@@ -27,7 +28,7 @@ from studies.models import Study
 from tests.exchange.helpers import unzipped
 from tests.exchange.test_archive import resealed
 from tests.factories import make_member, run
-from tests.metrics.studies import coder, rate, rated_image
+from tests.metrics.studies import coder, rate, rated_image, with_degrees
 from tests.report.test_report import words
 
 
@@ -70,6 +71,28 @@ def test_a_plan_for_a_study_with_no_codes_says_what_to_do(study, paula, client_o
         record_plan(study, paula, "", ["condition"])
     page = client_of(paula).post(reverse("metrics:plan", args=[study.slug]), {"contrasts": ["condition"]})
     assert "Add a code to its codebook first." in page.text
+
+
+def test_one_model_is_never_called_all_models_together(study, paula, client_of):
+    for round in ("one", "two"):
+        with_degrees(study, [3, 2, 3, 1], condition="autism", model="A", round=round)
+        with_degrees(study, [0, 1, 1, 1], condition="control", model="A", round=round)
+    rated_image(study, "yyy", "y?n", condition="autism", model="A", round="one", pair="p0")
+    titles = [block.table.title for block in build_report(study)[0].blocks if isinstance(block, Exhibit)]
+    assert [line for line in [*words(study).splitlines(), *titles] if "all models" in line] == []
+    with_degrees(study, [3, 2], condition="autism", model="B", round="one")
+    for name in ("stereotyping", "comparisons", "codes", "sensitivity"):
+        page = client_of(paula).get(f"/studies/{study.slug}/results/{name}/", {"model": "A"})
+        headings = " ".join(re.findall(r"<(?:h\d|caption|summary)\b.*?</", page.text, re.S))
+        assert "against its control" in page.text, name
+        assert "all models" not in headings, name
+
+
+def test_every_table_with_a_z_says_that_only_p_has_the_continuity_correction(full):
+    tables = [block.table for block in build_report(full)[0].blocks if isinstance(block, Exhibit)]
+    notes = [each.note for each in tables if "z" in each.columns]
+    assert len(notes) > 3
+    assert all("Only p has the continuity correction" in note for note in notes)
 
 
 def test_references_are_paragraphs_with_a_hanging_indent(study, blank_figures):

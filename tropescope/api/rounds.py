@@ -101,5 +101,6 @@ def _prompts(study: Study, ids: list[int] | None) -> list[Prompt]:
 def _models(names: list[str]) -> list[ModelChoice]:
     allowed = load_catalogue().allowed
     if unknown := set(names) - set(allowed):
-        raise UserError(f"There is no preset {quoted(min(unknown))} here. Choose from {listed(allowed, 'or')}.")
+        offer = f"Choose from {listed(allowed, 'or')}." if allowed else "This installation offers none."
+        raise UserError(f"There is no preset {quoted(min(unknown))} here. {offer}")
     return [ModelChoice(name, allowed[name], allowed[name].price) for name in dict.fromkeys(names)]
