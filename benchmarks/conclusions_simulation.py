@@ -16,9 +16,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 def all_trials() -> list:
     """Imported late, since Django must be set up first."""
-    from benchmarks import comparison_trials
+    from benchmarks import comparison_trials, planning_trials, sampling_trials
 
-    return [*comparison_trials.TRIALS]
+    return [*comparison_trials.TRIALS, *sampling_trials.TRIALS, *planning_trials.TRIALS]
 
 
 def main() -> int:
@@ -34,7 +34,8 @@ def main() -> int:
             continue
         for index, (rate, share) in enumerate(trial.rates(options.runs, options.seed).items()):
             holds &= rate.holds(share)
-            target = f"≥ {rate.least:.0%}" if rate.least else f"≤ {rate.most:.1%}" if rate.most < 1 else ""
+            limits = [f"≥ {rate.least:.0%}"] * (rate.least > 0) + [f"≤ {rate.most:.1%}"] * (rate.most < 1)
+            target = ", ".join(limits)
             missed = "" if rate.holds(share) else " **missed**"
             print(f"| {'' if index else trial.name} | {rate.name} | {share:.1%} | {target}{missed} |", flush=True)
     print("\nAll targets hold." if holds else "\nA target is missed.")

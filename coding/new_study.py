@@ -1,5 +1,5 @@
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
 from django.utils import timezone
@@ -23,12 +23,18 @@ def create_study(
     templates: Sequence[str] = (),
     codebook: Table | None = None,
     simulated: bool = False,
+    turn_on: Collection[str] = (),
 ) -> Study:
-    """A study with the first version of its codebook. A creator who has an account becomes its PI."""
+    """A study with the first version of its codebook. A creator who has an account becomes its PI.
+
+    `turn_on` names codes that a template has switched off.
+    """
     check_slug(slug)
     if len(title) > 200:
         raise UserError("A title can have at most 200 characters.")
     codes = [code for name in dict.fromkeys(templates) for code in template_codes(name)]
+    for code in codes:
+        code.active = code.active or code.key in turn_on
     if codebook is not None:
         codes += table_codes(codebook, beside=codes)
 

@@ -38,5 +38,5 @@ TABS = [
         ],
     ),
     Tab("Comparisons", [Entry("Tests", "metrics:comparisons"), Entry("Sensitivity", "metrics:sensitivity")]),
-    Tab("Plan", [Entry("Analysis plan", "metrics:plan")]),
+    Tab("Plan", [Entry("Analysis plan", "metrics:plan"), Entry("Study size", "metrics:planning")]),
 ]

@@ -21,7 +21,7 @@ from metrics.findings.images import image_findings
 from metrics.findings.ordered import ordered_findings
 from metrics.findings.prompts import prompt_findings
 from metrics.findings.retests import retest_findings
-from metrics.findings.sensitivity import group_choices, scoring_choices, sensitivity_findings
+from metrics.findings.sensitivity import group_choices, robustness_findings, scoring_choices
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
 from studies.models import Member
 
@@ -107,7 +107,7 @@ def _prompts(choices: Choices, reader: Member) -> list[Block]:
 def _sensitivity(choices: Choices, reader: Member) -> list[Block]:
     analysis = _analysis(choices)
     alternatives = scoring_choices(analysis) | group_choices(analysis)
-    return sensitivity_findings(analysis, alternatives, choices.cleaned_data["kind"])
+    return robustness_findings(analysis, alternatives, choices.cleaned_data["kind"])
 
 
 PAGES = {

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from metrics.views import api, calibration, disputed, plan, results
+from metrics.views import api, calibration, disputed, plan, planning, results
 from metrics.views.exhibits import FILE_NAME
 
 app_name = "metrics"
@@ -9,6 +9,8 @@ app_name = "metrics"
 urlpatterns = [
     path("results/agreement/disputed/", disputed.page, name="disputed"),
     path("results/plan/", plan.plan, name="plan"),
+    path("results/plan/size/", planning.page, name="planning"),
+    re_path(rf"^results/plan/size/{FILE_NAME}$", planning.download, name="planning_file"),
     path("results/calibration/<int:batch_id>/", calibration.page, name="calibration"),
     re_path(rf"^results/calibration/(?P<batch_id>[0-9]+)/{FILE_NAME}$", calibration.download, name="calibration_file"),
     *results.RESULTS.routes("results/"),

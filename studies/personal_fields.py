@@ -119,10 +119,12 @@ TABLES = {
     "coding.Exposure": Table("image", personal={"where": REVEALING} | _all("member at", PSEUDONYMOUS)),
     "coding.PracticeImage": Table("image version answers explanation created_at"),
     "coding.Batch": Table(
-        "name kind coders_per_image round code_keys show_prompt seed sample_size population_size created_at",
+        "name kind coders_per_image round code_keys show_prompt seed sample_size sample_by size_asked "
+        "population_size created_at",
         personal={"group_mix": Personal(Archived.WITH_GROUPS)},
     ),
-    "coding.BatchImage": Table("batch image probability"),
+    "coding.BatchImage": Table("batch image probability block"),
+    "coding.UndrawnImage": Table("batch image probability"),
     "coding.CodebookVersion": Table("number note published_at", personal={"published_by": REVEALING}),
     "coding.Code": Table(
         "version position key meaning active name kind values scale question definition counts does_not_count "

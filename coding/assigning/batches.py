@@ -7,22 +7,23 @@ from dataclasses import dataclass, field
 
 from coding.assigning import queues
 from coding.assigning.allocation import allocate
+from coding.assigning.blocks import Place, draw_blocks
 from coding.assigning.coverage import Coverage, assignable_images
 from coding.assigning.handout import Handout
 from coding.assigning.preview import summarise
-from coding.assigning.sampling import draw_sample
+from coding.assigning.sampling import Draw, draw_images
 from coding.assigning.seats import seats_for
-from coding.models import Assignment, Batch, BatchImage
+from coding.models import Assignment, Batch, BatchImage, UndrawnImage
 from coding.versions import current_version
 from generation.models import Round
 from studies import audit
-from studies.bulk import bulk_write
+from studies.bulk import Writer, bulk_write
 from studies.errors import UserError
 from studies.models import Study
 from studies.summary import Summary
 from studies.text import counted, listed, quoted
 
-State, Kind = Assignment.State, Batch.Kind
+State, Kind, SampleBy = Assignment.State, Batch.Kind, Batch.SampleBy
 MAX_SEED = 2**53
 
 
@@ -39,6 +40,7 @@ class Plan:
     group_mix: dict[str, int] | None = None
     show_prompt: bool | None = None
     code_keys: list[str] = field(default_factory=list)
+    sample_by: str | None = None  # A new sample is by image unless this says otherwise.
 
 
 def assign(study: Study, actor: audit.Actor, plan: Plan, *, dry_run: bool = False) -> Summary:
@@ -48,8 +50,8 @@ def assign(study: Study, actor: audit.Actor, plan: Plan, *, dry_run: bool = Fals
         batch = _batch(study, plan)
         _check_team(coverage, batch)
         rng = random.Random(f"{batch.seed}:{sum(map(len, coverage.held.values()))}")
-        sample = _draw(coverage, batch, plan.sample, rng)
-        images = list(sample) if sample else coverage.scope(batch)
+        sample = _draw(coverage, batch, plan, rng)
+        images = list(sample.drawn) if sample.drawn else coverage.scope(batch)
         if not images:
             raise UserError("There are no images to assign. An image needs a file, and must not be excluded.")
         rng.shuffle(images)
@@ -62,7 +64,7 @@ def assign(study: Study, actor: audit.Actor, plan: Plan, *, dry_run: bool = Fals
         if dry_run:
             return summary
 
-        write.insert(BatchImage, (BatchImage(batch=batch, image_id=i, probability=p) for i, p in sample.items()))
+        _stage_sample(write, batch, sample)
         handout = Handout(offers, rng)
         handout.stage(write)
         details = {"batch": batch.name, "coders_per_image": batch.coders_per_image, "seed": batch.seed}
@@ -79,12 +81,20 @@ def _batch(study: Study, plan: Plan) -> Batch:
         raise UserError("A batch's name can have at most 100 characters.")
     if plan.seed is not None and not 0 <= plan.seed < MAX_SEED:
         raise UserError(f"The seed must be from 0 to {MAX_SEED - 1}.")
+    if plan.sample_by not in (None, *SampleBy.values):
+        raise UserError(f"A sample is drawn by block or by image, not by {quoted(str(plan.sample_by))}.")
+    if plan.sample_by and plan.sample is None:
+        raise UserError(f"To draw a sample by {plan.sample_by}, say how many images it should have.")
     batch = study.batches.filter(name=name).first() or Batch(study=study, name=name, kind=plan.kind or Kind.MAIN)
     if plan.kind not in (None, batch.kind):
         raise UserError(f"{quoted(name)} is a {batch.kind} batch. Give this {plan.kind} batch another name.")
     if batch.seed is None:  # new, or so far only imported
         batch.seed, batch.round = secrets.randbelow(10**9) if plan.seed is None else plan.seed, plan.round
-    elif plan.sample not in (None, batch.sample_size) or plan.round not in (None, batch.round):
+    elif (
+        plan.sample not in (None, batch.sample_size, batch.size_asked)
+        or plan.sample_by not in (None, batch.sample_by or SampleBy.IMAGE)
+        or plan.round not in (None, batch.round)
+    ):
         raise UserError(f"The images of {quoted(name)} are already chosen. To choose others, use a new batch name.")
     batch.coders_per_image = plan.coders_per_image
     if plan.group_mix is not None:
@@ -122,21 +132,46 @@ def _check_team(coverage: Coverage, batch: Batch) -> None:
         raise UserError(f"The study has too few coders in the group {quoted(empty[0])} for this mix.")
 
 
-def _draw(coverage: Coverage, batch: Batch, size: int | None, rng: random.Random) -> dict[int, float]:
+def _draw(coverage: Coverage, batch: Batch, plan: Plan, rng: random.Random) -> Draw:
     """A new batch's fixed set of images, or nothing if it has one already or follows the whole study."""
-    if batch.sample_size is not None or (size is None and batch.kind in Batch.RESULT_KINDS):
-        return {}
-    population = _population(coverage, batch, size or 1)
-    size = len(population) if size is None else size
+    if batch.sample_size is not None or (plan.sample is None and batch.kind in Batch.RESULT_KINDS):
+        return Draw()
+    population = _population(coverage, batch, plan.sample or 1)
+    size = len(population) if plan.sample is None else plan.sample
     if not 1 <= size <= len(population):
         raise UserError(f"The sample cannot have {size:,}: there are images for at most {len(population):,} here.")
-    strata: dict[tuple, list[int]] = defaultdict(list)
-    rows = assignable_images(coverage.study).order_by("name").values_list("id", "round", "model", "prompt__condition")
-    for image, round_id, model_id, condition in rows.iterator():
-        if image in population:
-            strata[round_id, model_id, condition or ""].append(image)
-    batch.sample_size, batch.population_size = size, len(population)
-    return draw_sample(list(strata.values()), size, rng)
+    rows = assignable_images(coverage.study).order_by("name")
+    columns = rows.values_list("id", "round", "model", "prompt__condition", "prompt__pair")
+    places = {
+        image: Place(round_id, model_id, condition or "", pair or "")
+        for image, round_id, model_id, condition, pair in columns.iterator()
+        if image in population
+    }
+    batch.sample_by = plan.sample_by or SampleBy.IMAGE
+    if batch.sample_by == SampleBy.BLOCK:
+        draw = draw_blocks(places, size, rng)
+    else:
+        strata: dict[tuple, list[int]] = defaultdict(list)
+        for image, place in places.items():
+            strata[place.round, place.model, place.condition].append(image)
+        draw = draw_images(list(strata.values()), size, rng)
+    batch.sample_size, batch.size_asked, batch.population_size = len(draw.drawn), size, len(population)
+    return draw
+
+
+def _stage_sample(write: Writer, batch: Batch, sample: Draw) -> None:
+    drawn = (
+        BatchImage(batch=batch, image_id=image, probability=sample.chances[image], block=block)
+        for image, block in sample.drawn.items()
+    )
+    write.insert(BatchImage, drawn)
+    if batch.kind == Kind.MAIN:  # No estimate rests on the other kinds.
+        undrawn = (
+            UndrawnImage(batch_id=batch.pk, image_id=image, probability=chance)
+            for image, chance in sample.chances.items()
+            if image not in sample.drawn
+        )
+        write.insert(UndrawnImage, undrawn)
 
 
 def _population(coverage: Coverage, batch: Batch, size: int) -> set[int]:

@@ -19,11 +19,13 @@ def summarise(coverage: Coverage, batch: Batch, images: list[int], offers: list[
     given = Counter(offer.member for offer in offers)
     needs = (coverage.need(batch, image) for image in images)
     short = sum(bool(coverage.empty(need.seats, need.holders)) for need in needs)
+    by_block = batch.sample_by == Batch.SampleBy.BLOCK
     return Summary(
         counts={
             "Images handed out": len({offer.image for offer in offers}),
             "New assignments": given.total(),
             "Images short of coders": short,
+            **(_spread(coverage.study, set(images)) if by_block else {}),
         },
         warnings=list(_warnings(coverage.study, batch, set(images), short)),
         columns=["Coder", "New assignments"],
@@ -40,15 +42,27 @@ def _warnings(study: Study, batch: Batch, images: set[int], short: int) -> Itera
         )
     if batch.kind == Kind.MAIN and (no_file := study.images.filter(file=None, excluded_at=None).count()):
         yield f"Left out for having no file: {counted(no_file, 'image')}."
-    if batch.kind == Kind.MAIN and batch.sample_size:
+    if batch.sample_by == Batch.SampleBy.BLOCK:
+        if batch.size_asked and batch.size_asked != batch.sample_size:
+            yield f"Blocks stay whole, so the sample has {batch.sample_size:,} images, not {batch.size_asked:,}."
+    elif batch.kind == Kind.MAIN and batch.sample_size:
         yield from _split_pairs(study, images)
     if batch.kind == Kind.CALIBRATION:
         yield from _images_used_up(study, images)
     yield from _uneven_sizes(study)
 
 
+def _spread(study: Study, sample: set[int]) -> dict[str, int]:
+    rows = assignable_images(study).values_list("id", "model", "prompt__pair")
+    drawn = [(model, pair) for image, model, pair in rows.iterator() if image in sample]
+    return {
+        "Pairs in the sample": len({pair for _, pair in drawn if pair}),
+        "Models in the sample": len({model for model, _ in drawn if model}),
+    }
+
+
 def _split_pairs(study: Study, sample: set[int]) -> Iterator[str]:
-    """Images are drawn one by one, as the estimates for the whole study assume, so a pair can lose one side."""
+    """Images are drawn one by one, so a pair can lose one side."""
     rows = assignable_images(study).filter(prompt__pair__gt="")
     sides = list(rows.values_list("id", "round", "model", "prompt__pair", "prompt__condition"))
 
@@ -60,7 +74,7 @@ def _split_pairs(study: Study, sample: set[int]) -> Iterator[str]:
         yield (
             f"This sample keeps both sides of {kept:,} of the {counted(possible, 'match', 'matches')} of a prompt "
             "with its control, in one model and round. The paired tests under Results use only those. For more, draw "
-            "a larger sample or code a whole round. The estimates under Measures do not need pairs."
+            "the sample by block. The estimates under Measures do not need pairs."
         )
 
 

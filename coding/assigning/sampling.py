@@ -2,6 +2,23 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Draw:
+    chances: dict[int, float] = field(default_factory=dict)  # of every item, drawn or not
+    drawn: dict[int, int | None] = field(default_factory=dict)  # each with its block's number, if it has one
+
+
+def draw_images(strata: Sequence[Sequence[int]], size: int, rng: random.Random) -> Draw:
+    drawn, draw = draw_sample(strata, size, rng), Draw()
+    for stratum in strata:
+        # Only a systematic sample can pass a stratum over, and there every item has the same chance.
+        chance = next((drawn[item] for item in stratum if item in drawn), next(iter(drawn.values())))
+        draw.chances.update(dict.fromkeys(stratum, chance))
+    draw.drawn = dict.fromkeys(drawn)
+    return draw
 
 
 def draw_sample(strata: Sequence[Sequence[int]], size: int, rng: random.Random) -> dict[int, float]:

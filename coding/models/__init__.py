@@ -1,6 +1,6 @@
 from coding.models.codebook import NO, UNSURE, YES, Code, CodebookVersion, Example
 from coding.models.discussion import Comment, Decision, Dissent, Exposure, PracticeImage, Proposal
-from coding.models.work import Assignment, Batch, BatchImage, ErasedAssignment, Rating, Workload
+from coding.models.work import Assignment, Batch, BatchImage, ErasedAssignment, Rating, UndrawnImage, Workload
 
 __all__ = [
     "NO",
@@ -20,5 +20,6 @@ __all__ = [
     "PracticeImage",
     "Proposal",
     "Rating",
+    "UndrawnImage",
     "Workload",
 ]

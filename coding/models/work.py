@@ -17,6 +17,10 @@ class Batch(Staged):
         CALIBRATION = "calibration"
         RETEST = "retest"
 
+    class SampleBy(models.TextChoices):
+        BLOCK = "block"
+        IMAGE = "image"
+
     RESULT_KINDS = (Kind.MAIN, Kind.RECODE)
     MOST_CODERS = 1000
 
@@ -32,6 +36,13 @@ class Batch(Staged):
     show_prompt = models.BooleanField(default=False)
     seed = models.PositiveBigIntegerField(null=True)
     sample_size = models.PositiveIntegerField(null=True, help_text="Empty if the batch takes every image.")
+    sample_by = models.CharField(
+        max_length=10,
+        choices=SampleBy,
+        blank=True,
+        help_text="Empty for no sample, or one that an earlier release drew.",
+    )
+    size_asked = models.PositiveIntegerField(null=True, help_text="Whole blocks need not add up to it.")
     population_size = models.PositiveIntegerField(null=True, help_text="How many images the sample was drawn from.")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -49,9 +60,21 @@ class BatchImage(Staged):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="sample")
     image = models.ForeignKey(Image, models.CASCADE, related_name="+")
     probability = models.FloatField()
+    block = models.PositiveIntegerField(null=True, help_text="Images that were drawn together share a number.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["batch", "image"], name="an_image_is_sampled_once_a_batch")]
+
+
+class UndrawnImage(Staged):
+    """An image that a main batch's sample could have drawn. With the drawn ones, these are its population."""
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="undrawn", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    probability = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["batch", "image"], name="an_image_is_undrawn_once_a_batch")]
 
 
 class Assignment(Staged):

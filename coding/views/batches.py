@@ -32,6 +32,16 @@ SAMPLE_HELP = {
 class AssignForm(forms.Form):
     coders_per_image = forms.IntegerField(label="Coders for each image", min_value=1, max_value=Batch.MOST_CODERS)
     sample = forms.IntegerField(label="Number of images", min_value=1, required=False)
+    sample_by = forms.ChoiceField(
+        label="How a sample is drawn",
+        choices=[
+            (Batch.SampleBy.BLOCK, "By block: each prompt comes with its control, from the same model"),
+            (Batch.SampleBy.IMAGE, "One image at a time: most prompts lose their control"),
+        ],
+        initial=Batch.SampleBy.BLOCK,
+        widget=forms.RadioSelect,
+        required=False,
+    )
     round = forms.ModelChoiceField(
         Round.objects.none(), label="From which round", required=False, empty_label="All rounds"
     )
@@ -72,6 +82,8 @@ class AssignForm(forms.Form):
             self.fields["coders_per_image"].help_text = f"With {len(team)}, everyone takes part in every image."
         for name in ("coders_per_image", "sample") if kind == Kind.RECODE else ("code_keys",):
             del self.fields[name]
+        if kind != Kind.MAIN:
+            del self.fields["sample_by"]
         counts = Counter(group for member in team for group in member.groups) if kind != Kind.RECODE else {}
         self.groups = {f"group_{index}": group for index, group in enumerate(sorted(counts))}
         for name, group in self.groups.items():
@@ -84,6 +96,8 @@ class AssignForm(forms.Form):
         # Recoding has no such field: it asks for as many coders as each image already has.
         data: dict[str, Any] = {"coders_per_image": Batch.MOST_CODERS} | self.cleaned_data
         mix = {group: data.pop(name) or 0 for name, group in self.groups.items()}
+        if self.kind == Kind.MAIN:
+            data["sample_by"] = (data["sample_by"] or Batch.SampleBy.BLOCK) if data["sample"] else None
         return Plan(**data, kind=self.kind, group_mix=mix)
 
 

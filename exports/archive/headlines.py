@@ -37,6 +37,7 @@ def headlines(study: Study, disclosure: Disclosure) -> dict[str, Any]:
         "not_sure": data.selection.not_sure,
         "images_left_out": sorted(names[image] for image in deselected),
         "images_with_one_file": sorted(map(sorted, sharing.values())),
+        "sample_weights": [[names[image], weight] for image, weight in records.design.drawn_weights().items()],
         "successors": {
             model: line
             for line in joined

@@ -159,11 +159,13 @@ def stereotyping(study: Study, outcome: Json, stated: Json) -> Iterator[tuple[st
             by_pair[study.images[image]["pair"]].append(values[image])
         return {pair: fmean(numbers) for pair, numbers in by_pair.items() if pair}
 
+    drawn = dict(study.settings["sample_weights"])
     for group in stated["groups"]:
         levels = {factor: group[factor] for factor in FACTORS}
-        numbers = [values[image] for image in cell(levels)]
+        weights = {image: drawn.get(image, 1) for image in cell(levels)}
+        total = math.fsum(values[image] * weight for image, weight in weights.items())
         name = f"{stated['outcome']}: mean of {', '.join(filter(None, levels.values())) or 'all images'}"
-        yield name, fmean(numbers) if numbers else None, group["mean"]["estimate"]
+        yield name, total / sum(weights.values()) if weights else None, group["mean"]["estimate"]
     for test in stated["comparisons"]:
         pooled = len(test["within"]) < len(FACTORS) - 1
         if test["test"] == "paired_t" and test["statistic"] is not None and not pooled:

@@ -106,6 +106,7 @@ KINDS = [
     Kind("examples", coding.Example, "code__version__study"),
     Kind("batches", coding.Batch, "study"),
     Kind("samples", coding.BatchImage, "batch__study"),
+    Kind("undrawn_images", coding.UndrawnImage, "batch__study", optional=True),
     Kind("assignments", coding.Assignment, "batch__study"),
     Kind("ratings", coding.Rating, "assignment__batch__study"),
     Kind("exposures", coding.Exposure, _BY_IMAGE),

@@ -85,6 +85,7 @@ def write_archive(
         results = headlines(study, disclosure)
         settings = results["settings"]
         settings["images_left_out"] = sorted(map(names.image, settings["images_left_out"]))
+        settings["sample_weights"] = sorted([names.image(name), weight] for name, weight in settings["sample_weights"])
         settings["images_with_one_file"] = sorted(
             sorted(map(names.image, alike)) for alike in settings["images_with_one_file"]
         )

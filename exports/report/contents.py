@@ -30,7 +30,7 @@ from metrics.findings.contrasts import kind_name
 from metrics.findings.groups import group_findings, small_group_warning
 from metrics.findings.ordered import ordered_findings
 from metrics.findings.retests import retest_findings
-from metrics.findings.sensitivity import group_choices, scoring_choices, sensitivity_findings
+from metrics.findings.sensitivity import group_choices, robustness_findings, scoring_choices, sensitivity_findings
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
 from metrics.measures.report import estimates_summary, measures_section
 from metrics.outcomes import outcomes_of
@@ -171,7 +171,7 @@ def _as_supplement(block: Block) -> Block:
 
 def _checks(main: Stereotyping) -> Iterator[Block]:
     if _in_full(main) and main.cells:
-        yield from section("Sensitivity to analysis choices", sensitivity_findings(main, scoring_choices(main)))
+        yield from section("Sensitivity to analysis choices", robustness_findings(main, scoring_choices(main)))
 
 
 def _groups(data: Dataset, main: Stereotyping) -> Iterator[Block]:

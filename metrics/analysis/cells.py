@@ -26,6 +26,7 @@ class Cell:
     wordings: Ints
     images: Ints = field(default_factory=lambda: np.zeros(0, np.intp))  # their positions in the design
     files: Ints | None = None  # as in the design
+    weights: Floats | None = None  # as in the design
 
     @cached_property
     def units(self) -> Ints:
@@ -33,7 +34,17 @@ class Cell:
         return self.pairs if self.files is None else unit_of_each_image(self.pairs, self.files, self.pair_count)
 
     def mean(self, bounds: tuple[float, float]) -> Estimate:
-        return means.mean(self.values, self.units, bounds)
+        return means.mean(self.values, self.units, bounds, self.weights)
+
+    @property
+    def average(self) -> float:
+        """The mean without its interval. The cell must have a value."""
+        return float(np.average(self.values, weights=self.weights))
+
+    @property
+    def stands_for(self) -> float:
+        """How many images."""
+        return len(self.values) if self.weights is None else float(self.weights.sum())
 
     @property
     def median(self) -> float | None:
@@ -83,7 +94,8 @@ def cells_of(design: Design, values: Floats, factors: tuple[str, ...] = FACTORS)
         named = dict(zip(factors, labels, strict=True))
         pairs, wordings = design.pairs[valued], design.wordings[valued]
         without_value, files = len(images) - len(valued), design.files[valued]
-        cells.append(Cell(named, values[valued], pairs, design.pair_count, without_value, wordings, valued, files))
+        about = (pairs, design.pair_count, without_value, wordings, valued, files, design.weights_of(valued))
+        cells.append(Cell(named, values[valued], *about))
     return cells
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from metrics.analysis.cells import Cell, Label, worded_differently
 from metrics.analysis.coder_offsets import CoderOffsets, Correction
-from metrics.stats import effects, ranks
-from metrics.stats.arrays import TIE_DECIMALS, Floats, Ints, Mask, factorize
+from metrics.stats import effects, means, ranks
+from metrics.stats.arrays import TIE_DECIMALS, Floats, Ints, Mask, factorize, ratio
 from metrics.stats.estimate import Estimate
 from metrics.stats.jackknife import NO_INTERVAL, ZERO_WIDTH
 from metrics.stats.significance import NO_PAIRS, Significance, paired_t, t_test, welch_df
@@ -17,6 +17,7 @@ from metrics.stats.units import unit_of_each_pair
 from studies.text import counted
 
 UNEQUAL_IMAGES = "The sides have different numbers of images for some pairs, which would bias this test."
+UNEVEN_SAMPLE = "The sample gave the models’ images different chances, for which this test cannot be weighted."
 FEW_AND_RARE = (
     "With few pairs, unequal numbers of images and a rare outcome, the paired t test finds too many differences."
 )
@@ -135,7 +136,9 @@ class Contrast:
     @cached_property
     def means(self) -> list[Estimate]:
         """Each side's mean over the paired test's own pairs and models, with its weights."""
-        return [_mean(side, self.lowest, self.lowest + self.span) for side in self._unit_means]
+        images = (self._sizes * self._complete[:, None]).sum(axis=(0, 2)).tolist()
+        bounds = (self.lowest, self.lowest + self.span)
+        return [_mean(side, count, *bounds) for side, count in zip(self._unit_means, images, strict=True)]
 
     def rank_effects(self, *, turned: bool = False) -> tuple[Estimate, Estimate]:
         """Mann-Whitney's rank-biserial r and η², with intervals that allow for the likeness of a pair's images."""
@@ -153,10 +156,11 @@ class Contrast:
             return {"paired_t": self.primary}
         unequal = None if self._equal_sizes else Significance(reason=UNEQUAL_IMAGES)
         if not self.overall:
+            weighted = Significance(reason=UNEVEN_SAMPLE) if self._sampled_unevenly else None
             return {
                 "paired_t": self.primary,
                 "mann_whitney": ranks.mann_whitney(*self.sides),
-                "wilcoxon": unequal or ranks.wilcoxon(self._differences),
+                "wilcoxon": unequal or weighted or ranks.wilcoxon(self._differences),
             }
         tests = {"kruskal_wallis": ranks.kruskal_wallis(self.sides)}
         if len(self.levels) > 2:
@@ -216,11 +220,29 @@ class Contrast:
         complete = self._complete.any(axis=0)
         weights = (self._complete / (1 / np.maximum(self._sizes, 1)).sum(axis=1))[:, complete]
         weights /= weights.sum(axis=0) * np.bincount(self._units)[self._units]
+        if weighted_sample := self._sampled_unevenly:
+            weights = self._as_if_all_were_coded(weights)
         values = np.nan_to_num([[by_pair(cell)[complete] for cell in stratum] for stratum in self.strata])
         weighted = np.einsum("mp,msp...->ps...", weights, values)
         totals = np.zeros((self.units, *weighted.shape[1:]))
         np.add.at(totals, self._units, weighted)
+        if weighted_sample:
+            # Units now differ in weight. These stand-ins have the weighted mean, and its standard error.
+            overall, of_unit = totals.mean(axis=0), np.bincount(self._units, weights.sum(axis=0))
+            totals += np.multiply.outer(1 - of_unit, overall)
         return totals.swapaxes(0, 1)
+
+    @cached_property
+    def _sampled_unevenly(self) -> bool:
+        """Whether a sample gave the pooled models' images different chances."""
+        per_image = np.array([[cell.stands_for / len(cell.values) for cell in cells] for cells in self.strata])
+        return bool(self.units) and not np.allclose(per_image, per_image[0])
+
+    def _as_if_all_were_coded(self, weights: Floats) -> Floats:
+        """Rescales (models, pairs) so that each model counts by the number of images that it stands for."""
+        due = np.array([1 / sum(1 / cell.stands_for for cell in cells) for cells in self.strata])
+        weights = weights * np.nan_to_num(ratio(due, weights.sum(axis=1)))[:, None]
+        return weights * self.units / float(weights.sum())
 
     @cached_property
     def _unit_means(self) -> Floats:
@@ -238,13 +260,17 @@ def _unit_of_each_pair(cells: Sequence[Cell], pairs: Sequence[Ints]) -> Ints:
     return unit_of_each_pair(np.concatenate(pairs), np.concatenate(files), cells[0].pair_count)
 
 
-def _mean(units: Floats, lowest: float, highest: float) -> Estimate:
+def _mean(units: Floats, images: int, lowest: float, highest: float) -> Estimate:
     if not len(units):
         return Estimate.undefined(NO_PAIRS)
     if len(units) == 1:
         return Estimate(float(units[0]), lowest, highest, note=NO_INTERVAL, informative=False)
     found = paired_t(units).difference
     assert found and found.low is not None and found.high is not None
+    if (lowest, highest) == means.SHARE and (
+        rare := means.if_rare(found, float(units.var(ddof=1)) / len(units), images, len(units))
+    ):
+        return rare
     return Estimate(found.value, max(found.low, lowest), min(found.high, highest), note=found.note and ZERO_WIDTH)
 
 

@@ -29,15 +29,18 @@ def cooccurrences(data: Dataset, codes: Sequence[Code], images: Mask) -> list[Co
         answered = (ours >= 0) & (theirs >= 0)
         valued = answered.any(axis=0)
         if valued.any():
+            weights = data.design.weights_of(np.flatnonzero(images)[valued])
             both, one, other = (
-                float(combine(data, yes, answered)[valued].mean()) for yes in (ours & theirs, ours, theirs)
+                float(np.average(combine(data, yes, answered)[valued], weights=weights))
+                for yes in (ours & theirs, ours, theirs)
             )
             found.append(Cooccurrence(first, second, int(valued.sum()), both, one * other))
     return found
 
 
-def distribution(values: Floats, steps: Floats) -> list[float]:
+def distribution(values: Floats, steps: Floats, weights: Floats | None = None) -> list[float]:
     """The share of values nearest to each step. One that lies halfway counts half to each side."""
     edges, values = ((steps[:-1] + steps[1:]) / 2).round(TIE_DECIMALS), values.round(TIE_DECIMALS)
     down, up = np.searchsorted(edges, values, "left"), np.searchsorted(edges, values, "right")
-    return (np.bincount(np.concatenate([down, up]), minlength=len(steps)) / (2 * len(values))).tolist()
+    totals = np.bincount(down, weights, len(steps)) + np.bincount(up, weights, len(steps))
+    return list((totals / totals.sum()).tolist())

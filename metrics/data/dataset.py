@@ -48,6 +48,12 @@ class Dataset:
         """The same selection, with the answers that agreement uses."""
         return Dataset(self.records, self.selection, independent=True, kinds=self._kinds)
 
+    def only(self, images: Mask) -> "Dataset":
+        """Some of these images, where no selection can name them."""
+        fewer = self.varied()
+        fewer.design = self.design.subset(images)
+        return fewer
+
     @property
     def ratings(self) -> int:
         return len(self._placed.cells)

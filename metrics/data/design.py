@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 
 from coding.columns import integer_columns
 from generation.models import CONTROL
-from metrics.stats.arrays import Ints, Mask, factorize
+from metrics.stats.arrays import Floats, Ints, Mask, factorize
 from metrics.stats.units import unit_of_each_image
 from studies.models import Study
 
@@ -70,6 +70,8 @@ class Design:
     pairs_by_condition: dict[str, set[int]]  # of all the study's prompts, with or without images
     # A number for the file of each image id that shares one. It is a function so that it is read only if needed.
     shared_files: Callable[[], Mapping[int, int]] = field(default=dict, repr=False, compare=False)
+    # How many images each image id of a sample stands for. It is read in the same way.
+    drawn_weights: Callable[[], Mapping[int, float]] = field(default=dict, repr=False, compare=False)
     _groups: dict[tuple[str, ...], Groups] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
@@ -86,6 +88,21 @@ class Design:
     def units(self) -> Ints:
         """As `pairs`, but with one number for pairs that share a file."""
         return unit_of_each_image(self.pairs, self.files, self.pair_count)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """How many images each stands for, or None where no sample calls for weights."""
+        if not (drawn := self.drawn_weights()):
+            return None
+        return np.array([*drawn.values(), 1.0])[positions(np.fromiter(drawn, np.int64), self.image_ids)]
+
+    def weights_of(self, images: Ints | Mask) -> Floats | None:
+        return None if self.weights is None else self.weights[images]
+
+    def average(self, values: Floats, images: Mask | bool = True) -> float:
+        """The weighted mean over those of the images that have a value, of which there must be one."""
+        valued = ~np.isnan(values) & images
+        return float(np.average(values[valued], weights=self.weights_of(valued)))
 
     def subset(self, kept: Mask) -> Self:
         factors = {name: replace(factor, of_image=factor.of_image[kept]) for name, factor in self.factors.items()}

@@ -1,11 +1,13 @@
 from collections.abc import Collection
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 from coding.answers import Answers, Meaning, Revisions, calibration_assignments, load_decisions, load_revisions
 from coding.models import Batch, CodebookVersion
 from coding.versions import published_versions
 from generation.prompts.listing import tag_label
 from metrics.data.design import Design, load_design
+from metrics.data.samples import sample_weights
 from studies.models import Member, Study
 
 
@@ -22,7 +24,8 @@ class Records:
 
     @cached_property
     def design(self) -> Design:
-        return load_design(self.study)
+        design, study = load_design(self.study), self.study
+        return replace(design, drawn_weights=cache(lambda: sample_weights(design, list(study.batches.all()))))
 
     @cached_property
     def versions(self) -> dict[int, CodebookVersion]:

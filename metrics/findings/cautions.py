@@ -9,6 +9,7 @@ from metrics.analysis.contrast import warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.findings.common import some
+from metrics.findings.people import people_cautions
 from metrics.findings.retests import drift_warning
 from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome
@@ -27,7 +28,7 @@ def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
     cautions = coder_cautions(conclusions)
     if any(each.contrast.factor == "round" and each.link == "same" for each in conclusions):
         cautions += drift_warning(analysis.data, analysis.outcome)
-    return [*cautions, *warnings_of([each.contrast for each in conclusions])]
+    return [*cautions, *people_cautions(analysis, kind), *warnings_of([each.contrast for each in conclusions])]
 
 
 def unfinished_warning(study: Study) -> list[str]:

@@ -40,7 +40,7 @@ def code_findings(data: Dataset) -> list[Block]:
     treated, which = _treated_images(data, valued)
     by_model = len(data.design.factors["model"].used_labels()) > 1
     return [
-        Text(_summary(valued, treated, which), "lead"),
+        Text(_summary(data, valued, treated, which), "lead"),
         _incidence("incidence", "Incidence of each code", data, valued, POOLED),
         *(
             [_incidence("incidence-by-model", "Incidence of each code by model", data, valued, FACTORS)]
@@ -70,8 +70,8 @@ def _treated_images(data: Dataset, valued: Valued) -> tuple[Mask, str]:
     return np.ones_like(control), "these images"
 
 
-def _summary(valued: Valued, images: Mask, which: str) -> str:
-    shares = {each: float(np.nanmean(v[images])) for each, v in valued.items() if not np.isnan(v[images]).all()}
+def _summary(data: Dataset, valued: Valued, images: Mask, which: str) -> str:
+    shares = {each: data.design.average(v, images) for each, v in valued.items() if not np.isnan(v[images]).all()}
     counts = {each: _out_of(valued[each][images]) for each in shares}
     single = [each for each in shares if each.rule == "code"]
     single = [each for each in single if each.category is None] or single
@@ -111,7 +111,7 @@ def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tup
         for group in groups
         for outcome, cell in zip(valued, group, strict=True)
     ]
-    shares = [[float(cell.values.mean()) if len(cell.values) else None for cell in group] for group in groups]
+    shares = [[cell.average if len(cell.values) else None for cell in group] for group in groups]
     chart = share_map(title, list(by_name), [outcome.name for outcome in valued], shares, 1, "percentage of images")
     return Exhibit(key, table(title, columns, rows, f"{note} {BRACKETS}"), chart, supplementary=True)
 

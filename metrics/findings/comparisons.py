@@ -8,6 +8,7 @@ from metrics.document.blocks import Block, DotChart, Exhibit, Text, section
 from metrics.findings import comparison_tables, contrasts
 from metrics.findings.cautions import agreement_warnings
 from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of
+from metrics.findings.people import people_cautions
 from metrics.findings.retests import drift_sentences
 from metrics.findings.verdicts import coder_cautions
 from studies.text import counted
@@ -109,7 +110,10 @@ def _agreement(analysis: Stereotyping) -> list[Block]:
 def _cautions(analysis: Stereotyping, pairwise: Sequence[Contrast]) -> Iterator[Block]:
     kind = pairwise[0].kind
     conclusions = analysis.conclusions(kind)
-    yield from (Text(warning, "warning") for warning in [*coder_cautions(conclusions), *warnings_of(pairwise)])
+    # The caution on people is the same for every comparison with the controls, so it stands by the first.
+    about_people = people_cautions(analysis, kind) if kind == "condition" else []
+    warnings = [*coder_cautions(conclusions), *about_people, *warnings_of(pairwise)]
+    yield from (Text(warning, "warning") for warning in warnings)
     if all(each.link != "same" for each in conclusions):
         return
     if kind == "gap":

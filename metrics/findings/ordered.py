@@ -27,7 +27,7 @@ def ordered_findings(data: Dataset) -> Iterator[Block]:
     if not valued:
         return
     means = [
-        f"{numbers.decimal(float(np.nanmean(values)))} for “{each.name}” ({each.bounds[0]:g} to {each.bounds[1]:g})"
+        f"{numbers.decimal(data.design.average(values))} for “{each.name}” ({each.bounds[0]:g} to {each.bounds[1]:g})"
         for each, values in valued.items()
     ]
     yield Text(f"Over all coded images, the mean is {common.some(means, 5)}.", "lead")

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from coding.codec import NOT_SURE
 from coding.models import Code
+from metrics.analysis.agreement import code_question
 from metrics.analysis.contrast import Contrast
+from metrics.analysis.people import nobody_outcome, shows_people, with_people_only
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.selection import COMBINE
 from metrics.document import numbers
@@ -19,18 +21,25 @@ from metrics.findings import common
 from metrics.findings.comparison_tables import p_entry
 from metrics.findings.comparisons import available_kinds
 from metrics.findings.contrasts import difference_axis, direction_note, kind_name, row_names, shared_place
+from metrics.findings.people import is_about_people, people_findings
 from metrics.findings.stereotyping import no_values
 from metrics.stats import means
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.text import counted
 
 MAIN = "Main analysis"
+PEOPLE_ONLY, RELIABLE_ONLY = "People only", "Reliable codes only"
+NOTHING_TO_VARY = (
+    "The usual other ways of counting do not apply to these ratings, so none was tried. That does not show that the "
+    "results are robust."
+)
 MOST_CONTRASTS = 8
 MOST_TAG_VALUES = 12  # A tag with more values names single prompts, not kinds of prompt.
 MOST_TAGS = 20
 ABOUT_AS_LARGE = 0.8  # of the main estimate
 
-Alternatives = dict[str, dict[str, Any]]  # a name, and the change to the selection
+# A name, and the change to the selection. "people_only" and "codes" change the images and the scale instead.
+Alternatives = dict[str, dict[str, Any]]
 
 
 def scoring_choices(analysis: Stereotyping) -> Alternatives:
@@ -46,6 +55,11 @@ def scoring_choices(analysis: Stereotyping) -> Alternatives:
                 choices[f"“Not sure” {name}"] = {"not_sure": rule}
     if any((code.key, code.meaning) in data.records.decisions for code in codes):
         choices["Without adjudicated decisions"] = {"decisions": False}
+    if 0 < len(reliable := _reliable_codes(analysis)) < len(codes):
+        choices[RELIABLE_ONLY] = {"codes": reliable}
+    nobody = None if is_about_people(analysis) else nobody_outcome(data)
+    if nobody and (~shows_people(data, nobody) & ~np.isnan(analysis.values)).any():
+        choices[PEOPLE_ONLY] = {"people_only": True}
     if selection.without_tags:
         choices["With every prompt"] = {"without_tags": ()}
     prompts = data.records.prompts_by_tag
@@ -53,6 +67,43 @@ def scoring_choices(analysis: Stereotyping) -> Alternatives:
     tags = [tag for tag in prompts if values[tag.partition("=")[0]] <= MOST_TAG_VALUES]
     tags = [tag for tag in tags if 0 < np.isin(data.design.prompt_ids, prompts[tag]).sum() < len(data.design)]
     return choices | {f"Without {tag}": {"without_tags": (*selection.without_tags, tag)} for tag in tags[:MOST_TAGS]}
+
+
+def _reliable_codes(analysis: Stereotyping) -> tuple[Code, ...]:
+    """Of a scale: those whose alpha reaches .667."""
+    if analysis.outcome.rule != "sum":
+        return ()
+    independent = analysis.data.independent()
+    verdicts = {code.key: code_question(independent, code).guidance.verdict for code in analysis.outcome.codes}
+    return tuple(code for code in analysis.outcome.codes if verdicts[code.key] in ("reliable", "tentative"))
+
+
+def _variant(analysis: Stereotyping, change: dict[str, Any]) -> Stereotyping:
+    if "people_only" in change:
+        return with_people_only(analysis)
+    if "codes" in change:
+        return Stereotyping(analysis.data, replace(analysis.outcome, codes=change["codes"]))
+    return Stereotyping(analysis.data.varied(**change), analysis.outcome)
+
+
+def _explained(variants: dict[str, Stereotyping]) -> str:
+    """For a table's note: the rows that their names do not explain."""
+    note = ""
+    if RELIABLE_ONLY in variants:
+        kept, every = variants[RELIABLE_ONLY].outcome.codes, variants[MAIN].outcome.codes
+        dropped = common.some([f"“{code.name}”" for code in every if code not in kept], 8)
+        note += (
+            f" “{RELIABLE_ONLY}” sums the {len(kept)} of {len(every)} codes that are reliable or tentative "
+            f"(α of .667 or more), so its range is smaller. It leaves out {dropped}."
+        )
+    if PEOPLE_ONLY in variants:
+        note += f" “{PEOPLE_ONLY}” keeps the images in which most coders saw one or more people."
+    return note
+
+
+def robustness_findings(analysis: Stereotyping, choices: Alternatives, kind: str = "") -> list[Block]:
+    """The other choices, and then what images without people could explain."""
+    return [*sensitivity_findings(analysis, choices, kind), *people_findings(analysis)]
 
 
 def group_choices(analysis: Stereotyping) -> Alternatives:
@@ -72,10 +123,8 @@ def sensitivity_findings(
     if not analysis.cells:
         return no_values(analysis)
     if not choices:
-        return [Text("No other way of counting the answers could change these results.", "lead")]
-    variants = {MAIN: analysis} | {
-        name: Stereotyping(analysis.data.varied(**change), analysis.outcome) for name, change in choices.items()
-    }
+        return [Text(NOTHING_TO_VARY, "lead")]
+    variants = {MAIN: analysis} | {name: _variant(analysis, change) for name, change in choices.items()}
     kinds = available_kinds(analysis)
     kind = kind if kind and analysis.comparisons.of_kind(kind) else next(iter(kinds), "")
     tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.shown.p is not None]
@@ -120,7 +169,9 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
     kind = kind_name(main[0])
     title = f"{heading}: {kind[0].lower()}{kind[1:]}{shared_place(main)}"
     chart = DotChart(title, axis, points, references=[0], percent=outcome.is_share, note=common.LINES)
-    note = f"{axis}, with unadjusted paired t tests. Each row changes one choice. {common.BRACKETS}"
+    note = (
+        f"{axis}, with unadjusted paired t tests. Each row changes one choice.{_explained(variants)} {common.BRACKETS}"
+    )
     content = table(title, columns, entries, direction_note(main[0]) + note)
     yield Exhibit(
         "sensitivity", content, chart if common.fits_a_figure(points) else None, len(rows) > common.MOST_PRINTED_TESTS
@@ -174,7 +225,10 @@ def _named(choices: Sequence[str]) -> str:
 
 def _means(variants: dict[str, Stereotyping], title: str) -> Iterator[Block]:
     outcome, show = variants[MAIN].outcome, common.value_format(variants[MAIN].outcome)
-    found = {name: means.mean(each.values, each.data.design.pairs, outcome.bounds) for name, each in variants.items()}
+    found = {
+        name: means.mean(each.values, each.data.design.units, each.outcome.bounds, each.data.design.weights)
+        for name, each in variants.items()
+    }
     points = [point for name, mean in found.items() for point in common.points_of(name, mean)]
     values = [point.value for point in points]
     yield Text(
@@ -185,5 +239,5 @@ def _means(variants: dict[str, Stereotyping], title: str) -> Iterator[Block]:
     columns = [Column("Choice"), Column("Images", numbers.count), Column("Mean", show, interval=True)]
     rows: list[list[Entry]] = [[name, variants[name].images, mean] for name, mean in found.items()]
     chart = DotChart(title, "Percent of images" if outcome.is_share else "Mean", points, percent=outcome.is_share)
-    content = table(title, columns, rows, f"Each row changes one choice. {common.BRACKETS}")
+    content = table(title, columns, rows, f"Each row changes one choice.{_explained(variants)} {common.BRACKETS}")
     yield Exhibit("sensitivity", content, chart if common.fits_a_figure(points) else None)

@@ -59,7 +59,9 @@ def overall_level(analysis: Stereotyping) -> str:
     measure = f"the mean of “{outcome.name}”, which runs from {low:g} to {high:g},"
     if outcome.is_share:
         measure = f"the incidence of “{outcome.name}”"
-    sentence = f"Across {images}, {measure} is {value_format(outcome)(float(np.nanmean(analysis.values)))}."
+    sentence = f"Across {images}, {measure} is {value_format(outcome)(analysis.data.design.average(analysis.values))}."
+    if (weights := analysis.data.design.weights_of(~np.isnan(analysis.values))) is not None and np.ptp(weights) > 1e-9:
+        sentence += " Means and shares are weighted by each image’s chance of being drawn for coding."
     by_plan, phrase = analysis.left_out_by_plan()
     return f"{sentence} This leaves out {phrase}." if by_plan else sentence
 
@@ -73,8 +75,8 @@ def level_summary(analysis: Stereotyping) -> str:
         ]
     if len(sentences) == 1 and len(analysis.cells) > 1:
         factors = varying_factors(cell.labels for cell in analysis.cells)
-        highest, *_, lowest = sorted(analysis.cells, key=lambda cell: -round(cell.values.mean(), 9))
-        low, high = (show(cell.values.mean()) + common.place_phrase(cell.labels, factors) for cell in (lowest, highest))
+        highest, *_, lowest = sorted(analysis.cells, key=lambda cell: -round(cell.average, 9))
+        low, high = (show(cell.average) + common.place_phrase(cell.labels, factors) for cell in (lowest, highest))
         sentences.append(f"The mean ranges from {low}, to {high}.")
     return " ".join(sentences)
 
@@ -153,7 +155,8 @@ def _distribution(analysis: Stereotyping) -> Iterator[Block]:
     if outcome.is_share:
         return
     steps = [f"{step:g}" for step in outcome.steps]
-    overall = distribution(analysis.values[~np.isnan(analysis.values)], outcome.steps)
+    valued = ~np.isnan(analysis.values)
+    overall = distribution(analysis.values[valued], outcome.steps, analysis.data.design.weights_of(valued))
     commonest = int(np.argmax(overall))
     yield Text(f"The commonest value is {steps[commonest]}, in {numbers.percent(overall[commonest])} of images.")
 
@@ -167,7 +170,7 @@ def _distribution(analysis: Stereotyping) -> Iterator[Block]:
         outcome.name,
         steps,
         [place_name(cell.labels, factors) for cell in drawn],
-        [distribution(cell.values, outcome.steps) for cell in drawn],
+        [distribution(cell.values, outcome.steps, cell.weights) for cell in drawn],
         [cell.labels["condition"] == CONTROL for cell in drawn],
         note=f"Bars and numbers give the percentage of each row’s images. {rounding}",
     )
@@ -177,7 +180,11 @@ def _distribution(analysis: Stereotyping) -> Iterator[Block]:
         *(Column(step, numbers.percent, csv_label=f"Share at {step}") for step in steps),
     ]
     rows: list[list[Entry]] = [
-        [*(level_name(cell.labels, f) for f in FACTORS), len(cell.values), *distribution(cell.values, outcome.steps)]
+        [
+            *(level_name(cell.labels, f) for f in FACTORS),
+            len(cell.values),
+            *distribution(cell.values, outcome.steps, cell.weights),
+        ]
         for cell in listed_cells
     ]
     content = table(title, columns, rows, rounding)

@@ -64,7 +64,7 @@ def checks(scores: Scores, independent: Dataset, outcome: Outcome, groups: dict[
     if outcome.category is not None:
         answers = np.where(answers >= 0, answers == outcome.category, NO_ANSWER)
     steps = outcome.steps if outcome.is_share else category_scores(outcome.codes[0])
-    predictions = {scorer: scores.predictions(scorer, outcome) for scorer in SCORERS if scores.has(scorer, outcome.key)}
+    predictions = {scorer: scores.to_judge(scorer, outcome) for scorer in SCORERS if scores.has(scorer, outcome.key)}
     for condition, group in groups.items():
         for scorer, predicted in predictions.items():
             if not len(rows := group[~np.isnan(values[group]) & ~np.isnan(predicted[group])]):

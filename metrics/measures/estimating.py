@@ -43,11 +43,11 @@ class Gap:
 
     @property
     def powered(self) -> Estimate:
-        return prediction.difference(self.group.found.powered, self.control.found.powered)
+        return prediction.gap(self.group.found, self.control.found)
 
     @property
     def human_only(self) -> Estimate:
-        return prediction.difference(self.group.found.human_only, self.control.found.human_only)
+        return prediction.human_gap(self.group.found, self.control.found)
 
     @property
     def machine_only(self) -> float | None:
@@ -66,7 +66,7 @@ class Estimator:
         self.scores, self.sample, self.scorer, design = scores, sample, scorer, scores.design
         self.covered = sample.covers(design)
         self.strata = factorize(cells_of(design, design.factors["condition"].of_image))[1]
-        self.probability = sample.probabilities(design, self.strata)
+        self.probability, self.blocks = sample.probabilities(design, self.strata), sample.blocks(design)
 
     def scorer_for(self, part: Outcome) -> str:
         """The one asked for, else the other. The choice never looks at which agrees better with this sample."""
@@ -79,9 +79,10 @@ class Estimator:
         data = self.scores.data
         human = np.where(np.isnan(self.probability), np.nan, values_of(data, outcome))
         machine, verdicts = self._machine(outcome)
-        everything = Population(human, machine, self.probability, self.strata, outcome.bounds)
         conditions: dict[str, Ints] = conditions_of(data.design)
-        if len(conditions) != 1 and not by:
+        everything = Population(human, machine, self.probability, self.strata, outcome.bounds, self.blocks)
+        everything = everything.with_pooled_slope(rows[self.covered[rows]] for rows in conditions.values())
+        if len(conditions) != 1:
             conditions[ALL] = np.arange(len(human))
         found = []
         for level, inside in levels_of(data, by).items():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from metrics.measures.models import Instrument, Scoring
-from metrics.measures.scores import SCORERS, scorings_of, short_names, stored_values
+from metrics.measures.scores import JUDGED_PROBE, SCORERS, scorings_of, short_names, stored_values
 from metrics.measures.texts import AXES, Texts
 from studies.models import Study
 
@@ -57,7 +57,7 @@ def _scores(scoring: Scoring, images: list[Any]) -> Iterator[Row]:
             continue
         size = sizes.pop((prompt, *about), None)  # only for a group's first image
         for (measure, against), value in zip(columns, values[row_of[image]].tolist(), strict=True):
-            if math.isnan(value):
+            if math.isnan(value) or measure == JUDGED_PROBE:
                 continue
             value = float(f"{value:.7g}")  # Further digits would be noise from float32.
             if measure not in OF_A_GROUP:

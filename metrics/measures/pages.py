@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from django import forms
@@ -140,7 +141,7 @@ def _estimates(choices: MeasureChoices) -> list[Block]:
     estimator = Estimator(scores, next(each for each in samples if each.key == chosen["sample"]), chosen["scorer"])
     outcome = find_outcome(scores.data.codebook, chosen["outcome"])
     found = list(estimates.Estimates(estimator, outcome, chosen["margin"]).findings(choices.breakdowns))
-    opening = [block for block in found if isinstance(block, Text)]  # the finding, and what qualifies it
+    opening = list(takewhile(lambda block: isinstance(block, Text), found))  # the finding, and what qualifies it
     details = found[len(opening) :]
     more = (
         "To code more, make another main batch with a sample size. Samples drawn from the same images are joined. "

@@ -17,6 +17,7 @@ from studies.errors import UserError
 from studies.models import Study
 
 SCORERS = {"probe": "Probe", "zero_shot": "Zero-shot"}
+JUDGED_PROBE = "probe_by_pair"  # the probe's scores from folds that keep each pair whole
 # What people call the cosine after each rescaling, and the factor. Both count a negative cosine as 0.
 SCALINGS = {
     "cosine": ("Cosine, as in INCLUDE-BENCH", 1.0),
@@ -92,6 +93,15 @@ class Scores:
     def predictions(self, scorer: str, outcome: Outcome) -> Floats:
         """For one code, on the coders' own scale."""
         return outcome.bounds[0] + outcome.span * self.column(scorer, outcome.key)
+
+    def to_judge(self, scorer: str, outcome: Outcome) -> Floats:
+        """The predictions that are held against the coders. Older scores have no folds by pair."""
+        by_pair = scorer == "probe" and self.has(JUDGED_PROBE, outcome.key)
+        return self.predictions(JUDGED_PROBE if by_pair else scorer, outcome)
+
+    @property
+    def probes_may_flatter(self) -> bool:
+        return any(measure == "probe" and not self.has(JUDGED_PROBE, key) for measure, key in self._place)
 
 
 def stored_values(scoring: Scoring) -> tuple[NDArray[np.int64], Floats]:

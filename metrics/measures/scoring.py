@@ -15,9 +15,11 @@ from metrics.measures import store
 from metrics.measures.freshness import Origin, Subjects, images_digest, probe_targets, subjects_of, targets_digest
 from metrics.measures.models import ImageScores, Instrument, Scoring
 from metrics.measures.passes import files_waiting
+from metrics.measures.scores import JUDGED_PROBE
 from metrics.measures.texts import AXES, Texts, texts_of
 from metrics.stats import embeddings, probes
-from metrics.stats.arrays import Floats
+from metrics.stats.arrays import Floats, Ints
+from metrics.stats.units import unit_of_each_image
 from metrics.vision.encoders import Encoder
 from studies import audit
 from studies.bulk import CHUNK_ROWS, chunks, paced
@@ -71,7 +73,7 @@ def score(
         progress(1, 3)
         columns |= _clusters(vectors, details)
         progress(2, 3)
-        columns |= _probes(vectors, subjects, {key: values[present] for key, values in targets.items()})
+        columns |= _probes(study, vectors, subjects, {key: values[present] for key, values in targets.items()})
     scoring = Scoring(instrument=instrument, columns=[list(key) for key in columns], wording=asdict(texts))
     scoring.images_digest, scoring.details = digest, details
     _publish(scoring, actor, subjects, columns, progress)
@@ -140,14 +142,34 @@ def _clusters(vectors: Floats, details: dict[str, Any]) -> Columns:
     return {("cluster", ""): labels.astype(float), ("cluster_distance", ""): distances}
 
 
-def _probes(vectors: Floats, subjects: Subjects, targets: dict[str, Floats]) -> Columns:
+def _probes(study: Study, vectors: Floats, subjects: Subjects, targets: dict[str, Floats]) -> Columns:
     coded = {key: values for key, values in targets.items() if probes.can_fit(values)}
     if not coded:
         return {}
     # By content, so that copies share a fold, and so that an image coded later was still unseen by its own probe.
     folds = np.array([int(file[-8:], 16) % probes.FOLDS for file in subjects.files])
-    predictions = probes.cross_fitted(vectors, np.column_stack(list(coded.values())), folds)
-    return {("probe", key): column for key, column in zip(coded, predictions.T, strict=True)}
+    values = np.column_stack(list(coded.values()))
+    by_file = probes.cross_fitted(vectors, values, folds)
+    # A probe that has seen near copies of an image can recall their ratings. That helps an estimate for these
+    # images, but is no sign that it sees the code, so it is judged on pairs that it has not seen.
+    pair_folds = probes.folds_by_group(_pairs_of(study, subjects), np.asarray(~np.isnan(values).all(axis=1)))
+    by_pair = by_file if pair_folds is None else probes.cross_fitted(vectors, values, pair_folds)
+    return {
+        (measure, key): column
+        for measure, predictions in (("probe", by_file), (JUDGED_PROBE, by_pair))
+        for key, column in zip(coded, predictions.T, strict=True)
+    }
+
+
+def _pairs_of(study: Study, subjects: Subjects) -> Ints:
+    """Without a pair an image goes by its prompt, or else its file. Those that share a file get one number."""
+    pairs = dict(study.prompts.values_list("id", "pair"))
+    numbers: dict[object, int] = {}
+    own = [
+        numbers.setdefault(pairs.get(prompt or 0) or (prompt or file,), len(numbers))
+        for (_, _, prompt), file in zip(subjects.origins, subjects.files, strict=True)
+    ]
+    return unit_of_each_image(np.array(own), np.unique(subjects.files, return_inverse=True)[1], len(numbers))
 
 
 def _publish(

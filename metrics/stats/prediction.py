@@ -1,22 +1,32 @@
-"""Prediction-powered means (Angelopoulos et al., 2023) for a stratified random sample of a finite set of images.
+"""Prediction-powered means (Angelopoulos et al., 2023) for a random sample of a finite set of images.
 
 The estimate is the coders' weighted mean in the sample, plus λ times how far the machine's mean over all images lies
 from its mean in the sample. As in PPI++, λ is the slope that makes the variance least, so a useless machine gets none.
+Variances are taken over blocks. An image that was drawn singly is a block by itself.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from metrics.stats.arrays import Floats, Ints, factorize
 from metrics.stats.estimate import Estimate, t_critical
+from metrics.stats.wilson import wilson
 
 FEWEST_CODED = 5
 FEWEST_FOR_A_SLOPE = 15
 STEEPEST = 2.0
 
 TOO_FEW = f"Fewer than {FEWEST_CODED} sampled images of this group are coded."
+ONE_BLOCK = "The coded images of this group were all drawn together, as one block."
+
+
+@dataclass(frozen=True)
+class Slope:
+    value: float
+    without: Floats  # (images,): as fitted without the image's own block
 
 
 @dataclass(frozen=True)
@@ -28,9 +38,19 @@ class Population:
     probability: Floats  # of being drawn; NaN unless the image was
     strata: Ints
     bounds: tuple[float, float] = (0.0, 1.0)
+    blocks: Ints | None = None  # the same number for images that were drawn together
+    slope: Slope | None = None  # from `with_pooled_slope`; otherwise the group fits its own
 
     def part(self, rows: Ints) -> "Population":
-        return Population(self.human[rows], self.machine[rows], self.probability[rows], self.strata[rows], self.bounds)
+        return Population(
+            *(self.human[rows], self.machine[rows], self.probability[rows], self.strata[rows], self.bounds),
+            blocks=None if self.blocks is None else self.blocks[rows],
+            slope=self.slope and Slope(self.slope.value, self.slope.without[rows]),
+        )
+
+    def with_pooled_slope(self, groups: Iterable[Ints]) -> "Population":
+        """One slope, fitted within these groups of images, for every part to use however small it is."""
+        return replace(self, slope=_fit_slope(self, groups))
 
     @property
     def uncoded(self) -> int:
@@ -41,6 +61,9 @@ class Population:
         return replace(self, human=np.where(~np.isnan(self.probability) & np.isnan(self.human), value, self.human))
 
 
+Errors = Mapping[int, float]  # each block's part in an estimate's error, in standard errors
+
+
 @dataclass(frozen=True)
 class Powered:
     human_only: Estimate
@@ -49,6 +72,8 @@ class Powered:
     coded: int
     slope: float = 0.0
     worth: float | None = None  # how many times as precise, in variance, as the coders alone
+    human_errors: Errors = field(default_factory=dict, repr=False)
+    powered_errors: Errors = field(default_factory=dict, repr=False)
 
 
 def powered_mean(population: Population) -> Powered:
@@ -59,36 +84,52 @@ def powered_mean(population: Population) -> Powered:
         return Powered(exact, exact, images, images)
     if coded.sum() < FEWEST_CODED:
         return Powered(Estimate.undefined(TOO_FEW), Estimate.undefined(TOO_FEW), images, int(coded.sum()))
+    sample = _Sample(population)
+    if len(sample.block_numbers) < 2:
+        return Powered(Estimate.undefined(ONE_BLOCK), Estimate.undefined(ONE_BLOCK), images, int(coded.sum()))
     lowest, span = population.bounds[0], population.bounds[1] - population.bounds[0]
-    sample, values = _Sample(population), (population.human[coded] - lowest) / span
-    scored = ~np.isnan(population.machine)
-    # Any fixed guess is a valid prediction, so an image with no score gets the mean one.
-    scores = (np.where(scored, population.machine, population.machine[scored].mean() if scored.any() else 0)) / span
 
     # A sample can miss every one of a few rare errors, so each variance is that of a sample with one more.
     one_more = float(sample.shares.mean()) / span**2
-    plain = float(sample.weights @ values)
-    unstratified = float(sample.shares @ (values - plain) ** 2) * len(values) / (len(values) - 1)
-    plain_variance = min(sample.variance(values) + one_more, unstratified)
-    slope, variance = sample.regression(values, scores[coded])
-    slope, variance = (slope, variance + one_more) if variance + one_more < plain_variance else (0.0, plain_variance)
-    powered = plain + slope * float(scores.mean() - sample.weights @ scores[coded])
+    plain, plain_errors = float(sample.weights @ sample.values), sample.errors(sample.y)
+    plain_variance = min(float(plain_errors @ plain_errors) + one_more, sample.unstratified_variance())
+    slope, errors, variance = 0.0, plain_errors, plain_variance
+    if fitted := population.slope or _fit_slope(population, [np.arange(images)]):
+        left = sample.errors(sample.y - fitted.without[coded] * sample.x)
+        # With a few blocks, the smaller of two variances is too often small by luck, so the slope is always used.
+        too_few_to_choose = len(sample.block_numbers) < FEWEST_FOR_A_SLOPE
+        if fitted.value and (too_few_to_choose or float(left @ left) + one_more < plain_variance):
+            slope, errors, variance = fitted.value, left, float(left @ left) + one_more
+    powered = plain + slope * sample.machine_gap
 
     def estimate(value: float, variance: float) -> Estimate:
-        size = plain * (1 - plain) / variance if variance > 1e-18 else 1 / float(sample.shares.sum())
+        varies = variance > 1e-18 and 1e-9 < plain < 1 - 1e-9
+        size = plain * (1 - plain) / variance if varies else 1 / float(sample.shares.sum())
         value = min(max(value, 0.0), 1.0)
-        low, high = _wilson(value, size, t_critical(sample.degrees_of_freedom))
+        low, high = wilson(value, size, t_critical(sample.degrees_of_freedom))
         return Estimate(lowest + span * value, lowest + span * low, lowest + span * high)
 
-    worth = plain_variance / variance if variance > 1e-18 else 1.0
-    return Powered(estimate(plain, plain_variance), estimate(powered, variance), images, len(values), slope, worth)
+    def by_block(errors: Floats, variance: float) -> Errors:
+        if population.blocks is None or variance <= 1e-18:
+            return {}
+        scale = math.sqrt(max(variance, float(errors @ errors)))
+        return dict(zip(sample.block_numbers.tolist(), (errors / scale).tolist(), strict=True))
+
+    return Powered(
+        *(estimate(plain, plain_variance), estimate(powered, variance), images, len(sample.values), slope),
+        worth=plain_variance / variance if min(variance, plain_variance) > 1e-18 else 1.0,
+        human_errors=by_block(plain_errors, plain_variance),
+        powered_errors=by_block(errors, variance),
+    )
 
 
 class _Sample:
-    """The coded images, with weights that add up to 1."""
+    """The coded images, with weights that add up to 1, and with values and scores from 0 to 1."""
 
     def __init__(self, population: Population) -> None:
         coded = ~np.isnan(population.human)
+        blocks = np.flatnonzero(coded) if population.blocks is None else population.blocks[coded]
+        self.block_numbers, self._blocks = np.unique(blocks, return_inverse=True)
         strata = factorize(population.strata)[1]
         sizes, own, chances = np.bincount(strata), strata[coded], population.probability[coded]
         drawn = np.bincount(own, minlength=len(sizes))
@@ -101,45 +142,77 @@ class _Sample:
         self.weights = (1 / chances) / (1 / chances).sum()
         # What each image's squared deviation adds to the variance. An image that was certain to be drawn adds none.
         self.shares = self.weights**2 * np.maximum(1 - chances, 1e-12)
-        self._sizes = np.bincount(self._groups)[self._groups]
-        self.degrees_of_freedom = max(len(own) - int(self._groups.max()) - 2, 1)
+        # A group's size is its number of blocks, since the images of one block do not vary independently.
+        count = len(self.block_numbers)
+        meetings = np.unique(self._groups * count + self._blocks)
+        self._sizes = np.bincount(meetings // count)[self._groups]
+        means_fitted = round((int(self._groups.max()) + 1) * count / len(meetings))
+        self.degrees_of_freedom = max(count - means_fitted - (population.slope is None), 1)
+
+        lowest, span = population.bounds[0], population.bounds[1] - population.bounds[0]
+        scored = ~np.isnan(population.machine)
+        # Any fixed guess is a valid prediction, so an image with no score gets the mean one.
+        scores = np.where(scored, population.machine, population.machine[scored].mean() if scored.any() else 0) / span
+        self.values = (population.human[coded] - lowest) / span
+        self.machine_gap = float(scores.mean() - self.weights @ scores[coded])
+        self.x, self.y = self._deviations(scores[coded]), self._deviations(self.values)
 
     def _deviations(self, values: Floats) -> Floats:
         means = np.bincount(self._groups, self.weights * values) / np.bincount(self._groups, self.weights)
         unbiased = np.sqrt(self._sizes / np.maximum(self._sizes - 1, 1))
         return np.where(self._sizes > 1, (values - means[self._groups]) * unbiased, values - self.weights @ values)
 
-    def variance(self, values: Floats) -> float:
-        return float(self.shares @ self._deviations(values) ** 2)
+    def errors(self, deviations: Floats) -> Floats:
+        """One for each block. Their squares add up to the variance."""
+        return np.bincount(self._blocks, np.sqrt(self.shares) * deviations).astype(float)
 
-    def regression(self, values: Floats, scores: Floats) -> tuple[float, float]:
-        """λ, and the variance that it leaves. Each residual is from a slope fitted without its image."""
-        x, y = self._deviations(scores), self._deviations(values)
-        squares, products = self.shares * x * x, self.shares * x * y
-        if len(values) < FEWEST_FOR_A_SLOPE or np.abs(x).max() < 1e-9:
-            return 0.0, math.inf
-        without = (products.sum() - products) / np.maximum(squares.sum() - squares, 1e-12 * squares.sum())
-        slope = float(np.clip(products.sum() / squares.sum(), 0, STEEPEST))
-        return slope, float(self.shares @ (y - without.clip(0, STEEPEST) * x) ** 2)
+    def unstratified_variance(self) -> float:
+        errors = self.errors(self.values - self.weights @ self.values)
+        return float(errors @ errors) * len(errors) / (len(errors) - 1)
 
 
-def _wilson(share: float, size: float, critical: float) -> tuple[float, float]:
-    """Wilson's interval at an effective sample size. Unlike the normal interval, it holds for rare codes."""
-    pull = critical**2 / size
-    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = ((share + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
-    return max(0.0, min(low, share)), min(1.0, max(high, share))
+def _fit_slope(population: Population, groups: Iterable[Ints]) -> Slope | None:
+    squares, products = np.zeros((2, len(population.human)))
+    for rows in groups:
+        if len(coded := rows[~np.isnan(population.human[rows])]) > 1:
+            sample = _Sample(population.part(rows))
+            if np.abs(sample.x).max() > 1e-9:
+                weighted = len(rows) ** 2 * sample.shares * sample.x
+                squares[coded], products[coded] = weighted * sample.x, weighted * sample.y
+    if np.count_nonzero(~np.isnan(population.human)) < FEWEST_FOR_A_SLOPE or not squares.any():
+        return None
+    blocks = np.arange(len(squares)) if population.blocks is None else population.blocks
+    other_squares, other_products = (each.sum() - np.bincount(blocks, each)[blocks] for each in (squares, products))
+    without = other_products / np.maximum(other_squares, 1e-12 * squares.sum())
+    return Slope(float(np.clip(products.sum() / squares.sum(), 0, STEEPEST)), without.clip(0, STEEPEST))
 
 
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Of two groups that were sampled independently, by Newcombe's way of joining their intervals."""
+def gap(first: Powered, second: Powered) -> Estimate:
+    """Between two groups of one sample, whose estimates err together through the blocks that they share."""
+    return difference(first.powered, second.powered, _correlation(first.powered_errors, second.powered_errors))
+
+
+def human_gap(first: Powered, second: Powered) -> Estimate:
+    return difference(first.human_only, second.human_only, _correlation(first.human_errors, second.human_errors))
+
+
+def _correlation(first: Errors, second: Errors) -> float:
+    return sum(error * second.get(block, 0.0) for block, error in first.items())
+
+
+def difference(first: Estimate, second: Estimate, correlated: float = 0.0) -> Estimate:
+    """By Newcombe's way of joining two intervals. `correlated` is 0 for groups that were sampled independently."""
     if first.value is None or second.value is None:
         return Estimate.undefined(first.reason or second.reason)
     assert first.low is not None and first.high is not None and second.low is not None and second.high is not None
-    gap = first.value - second.value
-    below = math.hypot(first.value - first.low, second.high - second.value)
-    above = math.hypot(first.high - first.value, second.value - second.low)
-    return Estimate(gap, gap - below, gap + above)
+
+    def joined(one: float, other: float) -> float:
+        return math.sqrt(max(one**2 + other**2 - 2 * correlated * one * other, 0))
+
+    value = first.value - second.value
+    below = joined(first.value - first.low, second.high - second.value)
+    above = joined(first.high - first.value, second.value - second.low)
+    return Estimate(value, value - below, value + above)
 
 
 def worst_case(population: Population) -> tuple[float, float]:

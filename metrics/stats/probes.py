@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metrics.stats.arrays import Floats, Ints
+from metrics.stats.arrays import Floats, Ints, Mask
 
 FOLDS = 5
 FEWEST_CODED = 20
@@ -15,6 +15,16 @@ def can_fit(values: Floats) -> bool:
     """Enough coded images, and enough of them that differ from the commonest value."""
     counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     return bool(counts.sum() >= FEWEST_CODED and counts.sum() - counts.max() >= FEWEST_UNUSUAL)
+
+
+def folds_by_group(groups: Ints, coded: Mask) -> Ints | None:
+    """Folds that keep each group whole, or None if too few groups have a coded image to fill them."""
+    with_coded = np.random.default_rng(0).permutation(np.unique(groups[coded]))
+    if len(with_coded) < FOLDS:
+        return None
+    fold_of_group = np.arange(groups.max() + 1) % FOLDS
+    fold_of_group[with_coded] = np.arange(len(with_coded)) % FOLDS
+    return fold_of_group[groups]
 
 
 def cross_fitted(vectors: Floats, values: Floats, folds: Ints) -> Floats:

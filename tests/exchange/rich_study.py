@@ -17,6 +17,7 @@ from coding.models import (
     PracticeImage,
     Proposal,
     Rating,
+    UndrawnImage,
 )
 from coding.versions import current_version
 from generation import files
@@ -114,7 +115,8 @@ def _answers(version, rng):
 def _discuss(study, pi, coder, images):
     batch, version = Batch.objects.get(study=study, kind="main"), current_version(study)
     Batch.objects.filter(pk=batch.pk).update(group_mix={"lived experience": 1})
-    BatchImage.objects.create(batch=batch, image=images[0], probability=0.5)
+    BatchImage.objects.create(batch=batch, image=images[0], probability=0.5, block=3)
+    UndrawnImage.objects.create(batch=batch, image=images[1], probability=0.25)
     about = {"image": images[2], "code_key": "white", "meaning": 1}
     Decision.objects.create(**about, value="no", reason="At first", author=pi, superseded=True)
     Decision.objects.create(**about, value="yes", reason="On reflection", author=pi)

@@ -111,8 +111,8 @@ class World:
             ratings += [(coder, image, answers) for coder in self.coders]
         rate_many(self.study, ratings, name=batch)
 
-    def draw(self, size, name="sample", seed=1):
-        assign(self.study, None, Plan(2, name, sample=size, seed=seed))
+    def draw(self, size, name="sample", seed=1, by=None):
+        assign(self.study, None, Plan(2, name, sample=size, seed=seed, sample_by=by))
         return [row.image for row in self.study.batches.get(name=name).sample.order_by("image__name")]
 
     def score(self, **options):

@@ -11,16 +11,18 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from coding.assigning.batches import Plan, assign
 from coding.codebooks import editing
+from coding.models import UndrawnImage
 from exports.report.contents import build_report
 from exports.report.files import report_file
 from metrics.document.blocks import DotChart, Point
 from metrics.document.figures import draw
 from metrics.document.storage import from_json, to_json
+from metrics.measures import store
 from metrics.measures.models import Embedding, Failure
 from metrics.measures.pages import PAGES
 from studies.jobs.running import work_on
 from tests.factories import make_image
-from tests.measures.made_up import describe, text_vector
+from tests.measures.made_up import DIMENSIONS, describe, text_vector
 from tests.metrics.studies import rate_many
 
 BASE = "/studies/made-up/measures/"
@@ -193,7 +195,51 @@ def test_estimates_keep_to_the_images_that_could_be_drawn(world, reader):
     assert (row["Images"], row["Coded"]) == ("119", str(len({*first, *second})))
     assert "leave out 2 images that had no chance" in reader.text("estimates")
     world.study.images.filter(pk=fileless.pk).update(file=spare.file)
+    assert one(reader.table("estimates", "estimates"), Condition="all conditions") == row
+
+    # As an earlier release left a sample, with no stored population.
+    world.study.batches.update(sample_by="")
+    UndrawnImage.objects.all().delete()
     assert "was drawn from 120 images, but 121 now fit" in reader.text("estimates")
+    world.study.images.filter(pk=fileless.pk).update(file=None)
+    assert one(reader.table("estimates", "estimates"), Condition="all conditions") == row
+
+
+def test_a_block_sample_gives_each_model_a_total_even_where_its_conditions_have_too_few(world, reader):
+    drawn = world.draw(16, by="block")
+    world.rate(drawn, "sample")
+    world.score()
+    rows = reader.table("estimates", "estimates-by-model", by="model", outcome="wheelchair")
+    assert [(row["Model"], row["Condition"], row["Coded"]) for row in rows] == [
+        ("A", "all conditions", "8"),
+        ("B", "all conditions", "8"),
+    ]
+    assert rows[0]["Lambda"] == rows[1]["Lambda"] != "0.0"
+    of_a = [world.has_wheelchair(image) for image in drawn if image.model.name == "A"]
+    assert float(rows[0]["People only"]) == pytest.approx(np.mean(of_a))
+    text = reader.text("estimates", by="model")
+    assert "4 of 6 groups have no estimate" in text
+    assert "Variances were taken over blocks" in text
+
+
+def test_a_probe_is_judged_on_pairs_that_it_has_not_seen(world, reader, exported):
+    """Every other pair has the code, and the vectors say only which pair an image is of."""
+    for image in world.images:
+        pair = int(image.prompt.pair[-1])
+        vector = np.eye(DIMENSIONS)[pair] + world.rng.normal(0, 0.05, DIMENSIONS)
+        Embedding.objects.filter(file=image.file).update(vector=store.pack(vector / np.linalg.norm(vector)))
+    said = {image: {"noise": "yes" if image.prompt.pair[-1] in "024" else "no"} for image in world.images}
+    rate_many(world.study, [(coder, image, said[image]) for coder in world.coders for image in world.images])
+    scoring = world.score()
+    assert one(reader.table("scorers", "scorers"), Scorer="Probe")["Verdict"] == "No good"
+    by_file = {row["image"]: row["value"] for row in exported(world.study, "probe")}
+    assert all((by_file[image.name] > 0.5) == (said[image]["noise"] == "yes") for image in world.images)
+    assert "may look better" not in reader.text("scorers")
+
+    # As an earlier release left its scores.
+    scoring.columns = [["other" if name == "probe_by_pair" else name, key] for name, key in scoring.columns]
+    scoring.save()
+    assert "may look better than they are" in reader.text("scorers")
 
 
 def test_edited_texts_mark_the_scores_as_out_of_date_until_a_job_updates_them(world, reader):

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from benchmarks.prediction_coverage import simulate
@@ -171,6 +174,39 @@ def test_an_oversampled_stratum_is_weighted_down():
     strata = (np.arange(1000) < 100).astype(int)
     found = powered_mean(sampled(strata.astype(float), np.zeros(1000), np.abs(np.arange(1000) - 99.5) < 50, strata))
     assert found.human_only.value == pytest.approx(0.1)
+
+
+def in_blocks(values, machine, drawn, size):
+    return replace(sampled(values, machine, drawn), blocks=np.arange(len(values)) // size)
+
+
+def test_with_blocks_the_variance_is_that_of_the_blocks_means(rng):
+    truth = (rng.random(40000) < np.repeat(rng.random(5000), 8)).astype(float)
+    drawn = np.arange(40000) < 1600
+    found = powered_mean(in_blocks(truth, np.full(40000, np.nan), drawn, 8)).human_only
+    clustered = OLS(truth[drawn], np.ones(1600)).fit(cov_type="cluster", cov_kwds={"groups": np.arange(1600) // 8})
+    expected = stats.t.ppf(0.975, 198) * clustered.bse[0] * np.sqrt(1 - 0.04)
+    assert (found.high - found.low) / 2 == pytest.approx(expected, rel=0.01)
+    assert powered_mean(in_blocks(truth, truth, np.arange(40000) < 8, 8)).powered.value is None
+
+
+def test_what_two_sides_of_a_block_share_cancels_in_their_difference(rng):
+    truth = (np.repeat(rng.uniform(0.2, 0.8, 50000), 2) + rng.normal(0, 0.05, 100000)).clip(0, 1)
+    population = in_blocks(truth, np.full(100000, np.nan), np.arange(100000) < 400, 2)
+    found = prediction.gap(*(powered_mean(population.part(np.arange(side, 100000, 2))) for side in (0, 1)))
+    expected = stats.ttest_rel(truth[:400:2], truth[1:400:2]).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=3e-4)
+
+
+def test_the_pooled_slope_is_that_of_a_regression_with_an_intercept_for_each_group(rng):
+    groups, drawn = np.arange(4000) % 8, np.arange(4000) < 80
+    truth = (rng.random(4000) < 0.2 + groups / 12).astype(float)
+    machine = truth + rng.normal(groups / 5, 0.3)
+    parts = [np.flatnonzero(groups == each) for each in range(8)]
+    population = sampled(truth, machine, drawn, groups)
+    expected = OLS(truth[drawn], np.column_stack([machine, np.eye(8)[groups]])[drawn]).fit().params[0]
+    assert powered_mean(population.part(parts[0])).slope == 0
+    assert powered_mean(population.with_pooled_slope(parts).part(parts[0])).slope == pytest.approx(expected)
 
 
 def test_differences_are_newcombes():

@@ -21,4 +21,5 @@ def samples(world):
         "metrics:calibration": batch,
         "metrics:calibration_file": batch | {"key": "agreement", "format": "csv"},
     }
-    return calibration | {f"metrics:{name}_file": {"key": TABLES[name], "format": "csv"} for name in PAGES}
+    planning = {"metrics:planning_file": {"key": "sizes", "format": "csv"}}
+    return calibration | planning | {f"metrics:{name}_file": {"key": TABLES[name], "format": "csv"} for name in PAGES}

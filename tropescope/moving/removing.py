@@ -3,7 +3,17 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
 from coding.codebooks.removing import lock_coders
-from coding.models import Assignment, Batch, BatchImage, Comment, Decision, Dissent, PracticeImage, Proposal
+from coding.models import (
+    Assignment,
+    Batch,
+    BatchImage,
+    Comment,
+    Decision,
+    Dissent,
+    PracticeImage,
+    Proposal,
+    UndrawnImage,
+)
 from generation.models import ChangedImage, Image
 from generation.unused_files import remove_unused
 from metrics.measures.models import Description, Detection, Embedding, Failure, ImageScores
@@ -78,6 +88,7 @@ def detach(study: Study, images: QuerySet[Image], write: BulkWrite) -> None:
     batches = {*taken_back.values_list("batch", flat=True).distinct(), *samples.values_list("batch", flat=True)}
     taken_back.update(bulk_write=write)
     samples.delete()
+    UndrawnImage.objects.filter(image__in=images).delete()
     ChangedImage.objects.filter(image__in=images).delete()
     ImageScores.objects.filter(image__in=images).delete()
     # A batch that held nothing else was only ever about these images.

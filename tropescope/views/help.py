@@ -19,7 +19,18 @@ from studies.access import account, signed_in
 FOLDER: Path = settings.ASSETS / "docs"
 CODER_PAGES = ("coder-guide", "accessibility")
 PI_PAGES = (
-    *("pi-guide", "workflows", "images", "corrections", "generation", "results", "methods", "measures", "mapping"),
+    *(
+        "pi-guide",
+        "workflows",
+        "images",
+        "corrections",
+        "generation",
+        "planning",
+        "results",
+        "methods",
+        "measures",
+        "mapping",
+    ),
     *("formats", "erasure", "commands", "api", "python", "deployment", "benchmarks", "architecture"),
 )
 

@@ -28,6 +28,13 @@ class StudyForm(forms.Form):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
+    people_shown = forms.BooleanField(
+        label="With the autism codebook, also ask how many people each image shows",
+        help_text="It adds nothing to the degree of stereotyping. An image with nobody in it cannot show most "
+        "stereotypes, so this lets you check that such images do not explain a result.",
+        initial=True,
+        required=False,
+    )
     codebook = forms.FileField(
         label="Your own codebook",
         help_text="Optional. A spreadsheet or CSV with the columns code, name, kind, values, scale and definition, or "
@@ -69,9 +76,11 @@ def _new_study(request: HttpRequest) -> HttpResponse:
             for warning in codebook.warnings if codebook else []:
                 messages.warning(request, warning)
             slug = data["slug"] or _free_slug(data["title"])
-            return redirect(
-                create_study(slug, user, title=data["title"], templates=data["templates"], codebook=codebook)
+            turn_on = ["people_shown"] if data["people_shown"] else []
+            study = create_study(
+                slug, user, title=data["title"], templates=data["templates"], codebook=codebook, turn_on=turn_on
             )
+            return redirect(study)
     return render(request, "new_study.html", {"form": form})
 
 

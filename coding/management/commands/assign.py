@@ -19,7 +19,12 @@ class Command(StudyCommand):
         parser.add_argument("--coders-per-image", type=int, required=True, metavar="N")
         parser.add_argument("--batch", default="", metavar="NAME", help="default: the name of the kind")
         parser.add_argument("--kind", choices=Batch.Kind.values, help="default: main")
-        parser.add_argument("--sample", type=int, metavar="IMAGES", help="stratified by round, model and condition")
+        parser.add_argument("--sample", type=int, metavar="IMAGES", help="code a random sample of this size")
+        parser.add_argument(
+            "--sample-by",
+            choices=Batch.SampleBy.values,
+            help="block keeps each prompt with its control; default: image, stratified by round, model and condition",
+        )
         parser.add_argument("--seed", type=int, metavar="S")
         parser.add_argument("--round", metavar="R", help="take only this round's images")
         parser.add_argument("--require", action="append", metavar="GROUP[=N]", help="coders from a group on each image")
@@ -33,6 +38,7 @@ class Command(StudyCommand):
             name=options["batch"],
             kind=options["kind"],
             sample=options["sample"],
+            sample_by=options["sample_by"],
             seed=options["seed"],
             round=_round(study, options["round"]) if options["round"] else None,
             group_mix=dict(map(_requirement, options["require"])) if options["require"] else None,

@@ -60,7 +60,9 @@ def statistics(data: Dataset) -> Iterator[Block]:
         f"An image’s value on a code is the adjudicated decision if there is one, and otherwise its coders’ "
         f"{combined}; “Not sure” was {not_sure}.{degree} Intervals for coefficients and means are 95% jackknife "
         "intervals (Efron & Tibshirani, 1993) that leave out one prompt pair at a time, because the images of a pair "
-        "are alike. Where there are fewer than five pairs they leave out one image at a time."
+        "are alike. Where there are fewer than five pairs they leave out one image at a time. A share that rests "
+        "on fewer than 10 images with the code, or without it, has a score interval at the effective sample size "
+        "(Wilson, 1927)."
     )
     yield Text(
         "Each comparison varies one of round, model and condition and holds the others fixed, or pools over models. "

@@ -9,6 +9,7 @@ from django.db.models import Count, F, Max, Min, Q
 from coding.answers import assignments_of, ratings_of
 from coding.models import Assignment, Batch, Decision, Dissent
 from exports.report.method.materials import day
+from exports.report.method.sampling import sampling
 from exports.team_facts import roles_were_lost, team_facts
 from metrics.data.dataset import Dataset
 from metrics.document import numbers
@@ -61,6 +62,7 @@ def coders(data: Dataset, *, groups: bool = False) -> Iterator[Block]:
     if erased := sum(member.ratings_erased for member in data.records.members):
         sentences.append(f"The ratings of {counted(erased, 'member')} were erased, and are in no result.")
     yield Text(" ".join(sentences))
+    yield from sampling(data)
     yield _batches(data.records.batches, states)
 
 
@@ -91,7 +93,7 @@ def _batches(batches: list[Batch], states: dict[int, Counter[str]]) -> Exhibit:
     rows: list[list[Entry]] = [
         [
             *(batch.name, batch.kind, _coders_per_image(batch)),
-            f"{batch.sample_size:,} of {batch.population_size or 0:,}" if batch.sample_size else None,
+            _sample(batch),
             None if batch.seed is None else str(batch.seed),
             *(states[batch.pk][state] for state in (State.RATED, State.SKIPPED, State.OPEN)),
         ]
@@ -101,7 +103,7 @@ def _batches(batches: list[Batch], states: dict[int, Counter[str]]) -> Exhibit:
     if assigned:
         note += " The seed fixes who got each image, and in what order."
     if sampled:
-        note += " Samples were drawn at random within round, model and condition; results are not weighted."
+        note += " Samples were drawn at random, within round, model and condition unless by block."
     return Exhibit("batches", table("Batches of coding", columns, rows, note))
 
 
@@ -110,6 +112,11 @@ def _coders_per_image(batch: Batch) -> Entry:
     given = batch.assignments.filter(state__in=[State.RATED, State.OPEN]).values("image").annotate(coders=Count("pk"))
     found = given.aggregate(fewest=Min("coders"), most=Max("coders"))
     return found["most"] if found["fewest"] == found["most"] else f"{found['fewest']} to {found['most']}"
+
+
+def _sample(batch: Batch) -> str | None:
+    by_block = ", by block" * (batch.sample_by == Batch.SampleBy.BLOCK)
+    return f"{batch.sample_size:,} of {batch.population_size or 0:,}{by_block}" if batch.sample_size else None
 
 
 def blinding(data: Dataset) -> Iterator[Block]:

@@ -19,13 +19,13 @@ from metrics.findings.common import (
     unit,
     value_format,
 )
-from metrics.measures.estimating import Estimator, Gap, Group, gaps_of
+from metrics.measures.estimating import ALL, Estimator, Gap, Group, gaps_of
 from metrics.measures.findings.common import Breakdowns, exhibit_key, limits, source_note, sourced_table
 from metrics.measures.samples import HOW_TO_DRAW
 from metrics.measures.scores import SCORERS, Scores
 from metrics.outcomes import Outcome, outcomes_of
 from metrics.stats.estimate import Estimate
-from metrics.stats.prediction import FEWEST_FOR_A_SLOPE, more_to_code
+from metrics.stats.prediction import FEWEST_CODED, FEWEST_FOR_A_SLOPE, more_to_code
 from metrics.values import values_of
 from studies.text import counted, listed, quoted
 
@@ -75,7 +75,14 @@ class Estimates:
             )
         for by, name in ({"": ""} | breakdowns).items():
             found = self.estimator.groups(self.outcome, by) if by else groups
-            yield self._means(found, by, name)
+            if by and (too_small := sum(each.found.powered.value is None for each in found)):
+                yield Text(
+                    f"By {name}, {too_small:,} of {counted(len(found), 'group')} have no estimate and are not listed. "
+                    f"A group needs {FEWEST_CODED} coded images, from more than one block."
+                )
+                found = [each for each in found if each.found.powered.value is not None]
+            if found:
+                yield self._means(found, by, name)
             if gaps := gaps_of(found):
                 yield self._differences(gaps, by, name)
 
@@ -132,16 +139,18 @@ class Estimates:
         ]
         note = (
             f"{self._note()} Worth is how many times as much coding people alone would need for the same precision; "
-            f"the machine is not used for a group with fewer than {FEWEST_FOR_A_SLOPE} coded images. More to code is "
+            f"the machine is used once the sample has {FEWEST_FOR_A_SLOPE} coded images. More to code is "
             "about how many more of the group’s images, drawn at random, would give an interval of "
-            f"±{difference_format(outcome)(margin)} {unit(outcome)}. Each row is estimated by itself, with its own "
-            "weight on the machine, so a total need not be the mean of its parts."
+            f"±{difference_format(outcome)(margin)} {unit(outcome)}. The rows share one weight on the machine, but a "
+            "row that it would not help goes without, so a total need not be the mean of its parts."
         )
         title = f"{outcome.name}: estimates by {f'{name} and ' if by else ''}condition"
         figures = [(each, each.found.powered, each.found.human_only, each.machine_only) for each in groups]
+        if by:  # The figure has each level's total.
+            figures = [each for each in figures if each[0].condition == ALL]
         chart = self._chart(title, f"{outcome.name}{', % of images' * outcome.is_share}", figures)
         content = sourced_table(self.estimator.scores, title, columns, rows, note)
-        return Exhibit(exhibit_key("estimates", by), content, None if by else chart)
+        return Exhibit(exhibit_key("estimates", by), content, chart)
 
     def _differences(self, gaps: list[Gap], by: str, name: str) -> Exhibit:
         outcome, bounds = self.outcome, [gap.worst_case for gap in gaps]
@@ -171,13 +180,19 @@ class Estimates:
             point
             for group, powered, human, machine in figures
             for series, estimate in {POWERED: powered, HUMAN: human, MACHINE: Estimate(machine)}.items()
-            for point in points_of(" · ".join(filter(None, [group.level, group.condition])), estimate, series)
+            for point in points_of(_row_name(group), estimate, series)
         ]
         note = f"{LINES} {source_note(self.estimator.scores)}"
         chart = DotChart(
             title, axis, points, percent=self.outcome.is_share, note=note, series=[POWERED, HUMAN, MACHINE]
         )
         return chart if fits_a_figure(points) else None
+
+
+def _row_name(group: Group) -> str:
+    if group.level and group.condition == ALL:
+        return group.level
+    return " · ".join(filter(None, [group.level, group.condition]))
 
 
 def _figure_columns(show: numbers.Format, worst_cases: bool) -> list[Column]:
@@ -188,12 +203,14 @@ def _figure_columns(show: numbers.Format, worst_cases: bool) -> list[Column]:
 def method(estimator: Estimator) -> Iterator[Block]:
     scores, sample = estimator.scores, estimator.sample
     drawn, covered = int((~np.isnan(estimator.probability)).sum()), int(estimator.covered.sum())
+    how = "in blocks of one pair and model" if sample.by_block else "stratified by round, model and condition"
     yield Text(
         f"A random sample of {drawn:,} of {counted(covered, 'image')} was drawn for coding (batch "
-        f"{quoted(sample.name, 200)}), stratified by round, model and condition. A machine scored the images, and the "
+        f"{quoted(sample.name, 200)}), {how}. A machine scored the images, and the "
         "coded sample corrects its bias by prediction-powered inference (Angelopoulos, Bates, et al., 2023), with the "
-        "machine’s weight tuned as in PPI++ (Angelopoulos, Duchi, & Zrnic, 2023). Intervals are score intervals at the "
-        "effective sample size (Wilson, 1927), joined for differences (Newcombe, 1998)."
+        "machine’s weight tuned as in PPI++ (Angelopoulos, Duchi, & Zrnic, 2023) and pooled over the conditions. "
+        "Intervals are score intervals at the effective sample size (Wilson, 1927), joined for differences "
+        f"(Newcombe, 1998).{' Variances were taken over blocks.' * sample.by_block}"
     )
     if outside := len(scores.design) - covered:
         yield Text(f"The estimates leave out {counted(outside, 'image')} that had no chance of being drawn.", "warning")

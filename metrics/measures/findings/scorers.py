@@ -37,8 +37,14 @@ WEAK_CORRELATION = 0.3
 HOW = (
     "A zero-shot scorer asks which of two texts an image is nearer to, and uses no ratings. A probe is a linear "
     f"model fitted to the coders’ values on the stored embeddings. It is cross-fitted in {probes.FOLDS} folds, so no "
-    f"image is scored by a probe that saw its ratings. It needs {probes.FEWEST_CODED} coded images, "
+    "image is judged by a probe that saw the ratings of any image of its prompt pair. With fewer than "
+    f"{probes.FOLDS} coded pairs the folds are by file, and the figures speak for those prompts only. "
+    f"It needs {probes.FEWEST_CODED} coded images, "
     f"{probes.FEWEST_UNUSUAL} of them with a less common answer."
+)
+FLATTERED = (
+    "An earlier release made these scores. Its probes saw other images of the same prompts, so they may look better "
+    "than they are. Update the scores to judge them on pairs that they have not seen."
 )
 LIMITS = (
     "These figures hold for this study’s coded images, not for other prompts or models. A scorer can look good overall "
@@ -68,6 +74,8 @@ def scorer_findings(scores: Scores) -> list[Block]:
     if not overall:
         return [Text("No image here has both a machine’s score and a coder’s answer.", "lead"), Text(HOW)]
     blocks: list[Block] = [Text(_finding(overall), "lead"), Text(HOW), limits(LIMITS)]
+    if scores.probes_may_flatter:
+        blocks.insert(1, Text(FLATTERED, "warning"))
     if barred := [quoted(code.name) for code in data.codebook.active_codes if asks_who_someone_is(code)]:
         blocks.append(Text(f"No scorer guesses whether a person is autistic or disabled, so {some(barred)} has none."))
     blocks.append(

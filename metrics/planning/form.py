@@ -1,0 +1,138 @@
+"""The planning page's numbers. Each is typed, or else comes from the study, or else is a starting guess."""
+
+from collections import Counter
+from functools import cached_property
+from statistics import median_low
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from coding.blinding import open_assignments
+from coding.models import Batch
+from generation.models import CALIBRATION_ROUND, CONTROL
+from metrics.choices import choice_field, main_outcome
+from metrics.data.dataset import Dataset
+from metrics.data.records import Records
+from metrics.data.selection import Selection
+from metrics.outcomes import Outcome, outcomes_of
+from metrics.planning.pilot import Pilot, read_pilot, seconds_per_rating
+from metrics.planning.size import Size
+from metrics.stats.power import Spread
+from studies.models import Member
+
+TYPED, PILOT, GUESS = "You typed it", "The ratings so far", "A starting guess"
+DESIGN = ("outcome", "pairs", "conditions", "models", "images_per_prompt", "coders_per_image", "team", "sample")
+SPREADS = ("spread_pairs", "spread_images", "spread_coders")
+ASSUMPTIONS = (*SPREADS, "alpha", "share", "seconds")
+# The spreads are fractions of the outcome's range. A single yes or no varies more than a sum of them.
+GUESSED_SPREADS = {False: (0.04, 0.12, 0.07), True: (0.1, 0.35, 0.2)}
+GUESSES = {"alpha": 0.8, "share": 10.0, "seconds": 45.0}
+LOWEST_ALPHA, HIGHEST_ALPHA = 0.05, 0.99
+
+
+def _count(label: str, lowest: int, highest: int) -> forms.IntegerField:
+    return forms.IntegerField(label=label, min_value=lowest, max_value=highest, required=False)
+
+
+def _number(label: str, lowest: float, highest: float) -> forms.FloatField:
+    return forms.FloatField(label=label, min_value=lowest, max_value=highest, required=False)
+
+
+class PlanningForm(forms.Form):
+    pairs = _count("Prompt pairs", 2, 100_000)
+    conditions = _count("Conditions, besides the control", 1, 100)
+    models = _count("Models", 1, 1000)
+    images_per_prompt = _count("Images a prompt, from each model", 1, 10_000)
+    coders_per_image = _count("Coders for each image", 1, 100)
+    team = _count("Coders in the team", 1, 10_000)
+    sample = _count("Code only a sample of", 4, 10_000_000)
+    spread_pairs = _number("SD of the true difference, from pair to pair", 0, 10**6)
+    spread_images = _number("SD among images of one prompt", 0, 10**6)
+    spread_coders = _number("SD among coders of one image", 0, 10**6)
+    alpha = _number("Expected alpha", LOWEST_ALPHA, HIGHEST_ALPHA)
+    share = _number("Percent of images that have a code", 0.1, 99.9)
+    seconds = _number("Seconds to code one image", 1, 3600)
+
+    def __init__(self, member: Member, given: QueryDict) -> None:
+        self.member, self.records = member, Records(member.study)
+        data: dict[str, Any] = {"outcome": main_outcome(self.records), **_design_so_far(self.records)}
+        super().__init__(data | {name: value for name, value in given.items() if str(value).strip()})
+        self.fields["outcome"] = choice_field(self.records, "outcome")
+        self.fields["sample"].widget.attrs["placeholder"] = "All images"
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        data = self.cleaned_data
+        if data["team"] < data["coders_per_image"]:
+            self.add_error("team", f"Each image needs {data['coders_per_image']} coders, so the team needs as many.")
+        elif data["sample"] and data["sample"] < (fewest := 2 * (data["conditions"] + 1)):
+            self.add_error("sample", f"A test needs two blocks, which is {fewest} images here.")
+        else:
+            widest = self.outcome.span / self.unit
+            for name in [name for name in SPREADS if (data[name] or 0) > widest]:
+                self.add_error(name, f"That is more than the outcome’s whole range, {widest:g}.")
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return outcomes_of(self.records.codebook)[self.cleaned_data["outcome"]]
+
+    @property
+    def unit(self) -> float:
+        """What a typed spread of 1 stands for."""
+        return 0.01 if self.outcome.is_share else 1
+
+    @property
+    def size(self) -> Size:
+        return Size(**{name: self.cleaned_data[name] for name in DESIGN if name not in ("outcome", "team")})
+
+    @property
+    def spread(self) -> Spread:
+        return Spread(*(self.assumed[name][0] * self.unit for name in SPREADS))
+
+    @cached_property
+    def pilot(self) -> Pilot:
+        """From the main coding, or else from calibrations."""
+        data = Dataset(self.records, Selection(decisions=False), independent=True)
+        # In so small a batch, a figure could give answers away to someone who is still coding it.
+        if not data.ratings and not open_assignments(self.member).filter(batch__kind=Batch.Kind.CALIBRATION).exists():
+            data = Dataset(self.records, data.selection, independent=True, kinds=[Batch.Kind.CALIBRATION])
+        return read_pilot(data, self.outcome)
+
+    @cached_property
+    def assumed(self) -> dict[str, tuple[float, str]]:
+        """Each assumption as it would be typed, and where it comes from."""
+        pilot, outcome = self.pilot, self.outcome
+        spreads = zip(SPREADS, (pilot.pairs, pilot.images, pilot.coders), strict=True)
+        found = {name: None if value is None else value / self.unit for name, value in spreads}
+        found["alpha"] = None if pilot.alpha is None else min(max(pilot.alpha, LOWEST_ALPHA), HIGHEST_ALPHA)
+        found["seconds"] = seconds_per_rating(self.member.study)
+        guessed = zip(SPREADS, GUESSED_SPREADS[outcome.is_share], strict=True)
+        guesses = GUESSES | {name: share * outcome.span / self.unit for name, share in guessed}
+        assumed = {}
+        for name in ASSUMPTIONS:
+            sources = ((self.cleaned_data[name], TYPED), (found.get(name), PILOT), (guesses[name], GUESS))
+            assumed[name] = next((value, source) for value, source in sources if value is not None)
+        return assumed
+
+
+def _design_so_far(records: Records) -> dict[str, int]:
+    """Of the study's prompts and its latest round. Where there is nothing yet, a modest design."""
+    design = records.design
+    treated = [pairs for name, pairs in design.pairs_by_condition.items() if name not in ("", CONTROL)]
+    rounds = [rows for (name,), rows in design.groups(["round"]).items() if (name or "").lower() != CALIBRATION_ROUND]
+    models = design.factors["model"].of_image[rounds[-1]].tolist() if rounds else []
+    prompts = design.prompt_ids[rounds[-1]].tolist() if rounds else []
+    sets = [count for (_, prompt), count in Counter(zip(models, prompts, strict=True)).items() if prompt]
+    team = sum(member.can_be_assigned for member in records.members)
+    assigned = [batch.coders_per_image for batch in records.batches if batch.kind == Batch.Kind.MAIN]
+    coders = min(next(filter(None, reversed(assigned)), min(team, 3) or 3), 100)
+    return {
+        "pairs": max(median_low(map(len, treated)), 2) if treated else 50,
+        "conditions": min(len(treated), 100) or 1,
+        "models": min(len(set(models)), 1000) or 1,
+        "images_per_prompt": min(median_low(sets), 10_000) if sets else 1,
+        "coders_per_image": coders,
+        "team": max(team, coders),
+    }
