@@ -72,11 +72,14 @@ def needs_checking(study: Study) -> bool:
 
 
 def snapshots_to_check(study: Study) -> list[str]:
-    """Those that quote the statements as they were before a name was erased. A snapshot never changes."""
+    """Those frozen before the PI read the statements for the last erased name. A snapshot never changes."""
     erasure, first = _events(study).filter(action=NAME_SOUGHT).last(), _events(study).first()
     if not (erasure and first):
         return []
-    return list(study.snapshots.filter(created_at__range=(first.at, erasure.at)).values_list("name", flat=True))
+    snapshots = study.snapshots.filter(created_at__gte=first.at)
+    if reading := _events(study).filter(id__gt=erasure.pk).first():
+        snapshots = snapshots.filter(created_at__lt=reading.at)
+    return list(snapshots.values_list("name", flat=True))
 
 
 def erasure_warnings(study: Study) -> list[str]:
@@ -89,8 +92,8 @@ def erasure_warnings(study: Study) -> list[str]:
         )
     if names := snapshots_to_check(study):
         warnings.append(
-            "A snapshot keeps the statements as they were before a member’s name was erased, and an archive includes "
-            f"it. Read {listed(f'“{name}”' for name in names)}, and delete any snapshot that names that person."
+            "Erasing a member’s name does not change the statements in a snapshot, and archives include snapshots. "
+            f"Read {listed(f'“{name}”' for name in names)}, and delete any snapshot that names that person."
         )
     return warnings
 

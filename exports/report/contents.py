@@ -12,7 +12,7 @@ from exports.report.method import analysis, coding, design_changes, generation, 
 from exports.report.method.codebook_history import history
 from exports.report.method.coders_by_round import coders_by_round
 from exports.report.references import references
-from exports.report.sections import check_sections, omissions
+from exports.report.sections import RESULTS, check_sections, omissions
 from exports.report.summary import first_leads, generation_summary, outcome_summary
 from metrics.analysis.retests import retests_of
 from metrics.analysis.stereotyping import Stereotyping
@@ -29,6 +29,7 @@ from metrics.findings.comparisons import available_kinds, comparison_findings
 from metrics.findings.contrasts import kind_name
 from metrics.findings.groups import group_findings, small_group_warning
 from metrics.findings.ordered import ordered_findings
+from metrics.findings.prompts import prompt_findings
 from metrics.findings.retests import retest_findings
 from metrics.findings.sensitivity import group_choices, robustness_findings, scoring_choices, sensitivity_findings
 from metrics.findings.stereotyping import left_out_section, stereotyping_findings
@@ -40,6 +41,7 @@ from studies.text import counted, listed
 
 ATTEMPTS = 3
 MOST_GROUP_PAIRS = 6
+MOST_PRINTED_PROMPTS = 30
 
 
 def build_report(study: Study, *, groups: bool = False, leave_out: Collection[str] = ()) -> tuple[Document, int]:
@@ -65,14 +67,16 @@ def build_report(study: Study, *, groups: bool = False, leave_out: Collection[st
             *first_leads(chain(codes, _code_comparisons(main)), 1 if in_full else 2),
             *first_leads(reliability, 1),
         ]
+        follows_plan = groups or bool(set(RESULTS) - {"agreement", "measures", *leave_out})  # some result below does
         parts = {
             "agreement": reliability,
-            "settings": _settings(main),
+            "settings": _settings(main) if follows_plan else [],
             "outcomes": _outcomes(in_full),
+            "prompts": _prompts(main),
             "audit_tables": audit_tables(in_full),
             "codes": codes,
             "code_comparisons": _code_comparisons(main),
-            "left_out": [] if in_full else left_out_section(main, every_code=True),
+            "left_out": left_out_section(main, every_code=True) if follows_plan and not in_full else [],
             "sensitivity": _checks(main),
             "groups": section("Coder groups", _groups(independent, main)) if groups else [],
         }
@@ -146,6 +150,17 @@ def _settings(main: Stereotyping) -> Iterator[Block]:
 def _outcomes(in_full: list[Stereotyping]) -> Iterator[Block]:
     for found in in_full:
         yield from section(found.outcome.name, stereotyping_findings(found, comparison_findings(found, compact=True)))
+
+
+def _prompts(main: Stereotyping) -> Iterator[Block]:
+    if _in_full(main) and main.cells and (main.data.design.prompt_ids > 0).any():
+        found = (
+            replace(block, supplementary=len(block.table.rows) > MOST_PRINTED_PROMPTS)
+            if isinstance(block, Exhibit)
+            else block
+            for block in prompt_findings(main)
+        )
+        yield from section(RESULTS["prompts"], found)
 
 
 def _codes(main: Stereotyping) -> Iterator[Block]:

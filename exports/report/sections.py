@@ -8,6 +8,7 @@ from studies.text import listed, quoted
 RESULTS = {
     "agreement": "Agreement and retests",
     "outcomes": "Means and comparisons",
+    "prompts": "Results by prompt",
     "audit_tables": "Tables for comparison with the autism audit",
     "codes": "Incidence of each code",
     "code_comparisons": "Comparisons code by code",

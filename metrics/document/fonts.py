@@ -9,6 +9,7 @@ from matplotlib.ft2font import FT2Font
 from metrics.document.blocks import Chart
 
 USUAL_FONT = "DejaVu Sans"  # It comes with Matplotlib.
+REGULAR = 400  # a font's weight
 BOXES = "No font on the server has some of these characters, so they are boxes. The SVG file has them."
 
 
@@ -38,12 +39,13 @@ def _family_with(character: str) -> str | None:
 
 @cache
 def _families() -> dict[str, str]:
-    """Each upright, regular font and its file, with sans-serif ones first."""
+    """Each upright font and its file, with sans-serif ones first. Some for Chinese come only in a medium weight."""
+    by_weight = sorted(font_manager.fontManager.ttflist, key=lambda font: font.weight == REGULAR)
     regular = {
         font.name: font.fname
-        for font in font_manager.fontManager.ttflist
+        for font in by_weight
         # A font of last resort has a box for every character.
-        if (font.style, font.weight) == ("normal", 400) and "lastresort" not in font.name.lower().replace(" ", "")
+        if font.style == "normal" and "lastresort" not in font.name.lower().replace(" ", "")
     }
     return {name: regular[name] for name in sorted(regular, key=lambda name: ("Sans" not in name, len(name), name))}
 

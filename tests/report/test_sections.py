@@ -8,7 +8,9 @@ from exports.report import tasks
 from exports.report.contents import build_report
 from exports.report.sections import SECTIONS
 from exports.report.snapshots import frozen_report
+from metrics.data.selection import Selection
 from metrics.document.blocks import Heading
+from metrics.plans import record_plan
 from studies.jobs.running import work_on
 from tests.factories import run
 from tests.metrics.studies import with_degrees
@@ -19,6 +21,7 @@ HEADINGS = {
     "method": "Method",
     "agreement": "Agreement",
     "outcomes": "Degree of stereotyping (autism)",
+    "prompts": "Results by prompt",
     "audit_tables": "Tables for comparison with the autism audit",
     "codes": "Incidence of each code",
     "code_comparisons": "Comparisons code by code (exploratory)",
@@ -52,6 +55,12 @@ def test_the_report_names_the_results_that_it_leaves_out_and_points_to_nothing_t
     for gone in ("The appendix", "Shapiro, S. S."):
         assert gone in whole
         assert gone not in short
+
+
+def test_the_plans_settings_head_only_results_that_follow_them(coded):
+    record_plan(coded, None, "autism", ["condition"], Selection(combine="majority"))
+    assert "The results below follow the plan" in words(coded, leave_out=set(SECTIONS) - {"codes"})
+    assert "The results below" not in words(coded, leave_out=set(SECTIONS) - {"agreement"})
 
 
 @pytest.mark.parametrize("as_job", [False, True])

@@ -144,6 +144,8 @@ def test_erasing_a_name_takes_it_out_of_the_statements_and_tells_the_pi(study, s
     frozen.delete()
     unchanged = Study.objects.values(*statements.FIELDS).get(pk=study.pk)
     assert "was erased" not in save(**unchanged).text
+    freeze(study, paula, "After reading them")
+    assert not statements.erasure_warnings(study)
 
 
 @pytest.mark.parametrize(

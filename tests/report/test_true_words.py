@@ -9,6 +9,7 @@ import docx
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from matplotlib.font_manager import FontEntry
 
 from coding.models import Assignment, Batch
 from exports.report.contents import build_report
@@ -141,6 +142,12 @@ def test_a_label_takes_another_font_or_the_figure_says_that_none_has_it(monkeypa
     assert notices == [fonts.BOXES]
     document = Document("Title", "", False, [Exhibit("means", table("Means", [], []), chart)])
     assert "No installed font has “义通”" in font_warning(document, "docx")
+
+
+def test_a_font_that_comes_only_in_a_medium_weight_is_used(monkeypatch):
+    medium = FontEntry(fname=fonts._families()["STIXGeneral"], name="Medium only", weight=500)
+    monkeypatch.setattr(fonts.font_manager.fontManager, "ttflist", [medium])
+    assert list(fonts._families.__wrapped__()) == ["Medium only"]
 
 
 def restored(path, name):
