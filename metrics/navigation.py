@@ -19,6 +19,7 @@ class Tab(NamedTuple):
 
 
 TABS = [
+    Tab("Findings", [Entry("Findings", "metrics:findings", ("metrics:first_lines",))]),
     Tab(
         "Agreement",
         [

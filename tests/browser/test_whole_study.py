@@ -70,7 +70,9 @@ def test_a_pi_and_three_coders_run_a_study(page_of):
 
     click(pi, "Overview")
     sees(pi, "12 of 12 assignments are coded")
+    sees(pi, "Can the coding be trusted?")
     click(pi, "Results")
+    click(pi, "Agreement")
     puzzle = [[answer(coder, image, "puzzle") == "yes" for image in images] for coder, images in PRESSES.items()]
     alpha = krippendorff.alpha(np.array(puzzle, float), level_of_measurement="nominal")
     assert f"{alpha:.3f}"[1:] in pi.get_by_role("row").filter(has_text="Puzzle").first.inner_text()

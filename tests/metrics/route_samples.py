@@ -18,6 +18,7 @@ TABLES = {
 def samples(world):
     batch = {"batch_id": world.calibrated.batch_id}
     calibration = {
+        "metrics:findings_file": {"key": "trust", "format": "csv"},
         "metrics:calibration": batch,
         "metrics:calibration_file": batch | {"key": "agreement", "format": "csv"},
     }

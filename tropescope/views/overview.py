@@ -1,7 +1,9 @@
 """A PI's first page in a study: what to do next, and how far the coding has got."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,9 +16,13 @@ from coding.models import Batch, Proposal
 from coding.progress import Progress, progress_of
 from coding.versions import current_version
 from metrics.measures.scores import scorings_of
+from metrics.views.findings import first_lines_for
 from studies.access import member_view
 from studies.models import Member, Study
 from studies.text import counted
+
+MOST_RATINGS_TO_WAIT_FOR = 3000
+MOST_GROUPS_TO_WAIT_FOR = 20  # of round, model and condition
 
 
 class Standing(StrEnum):
@@ -53,7 +59,20 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "proposals": Proposal.objects.filter(image__study=study, status=Proposal.Status.OPEN).count(),
         "short": [(batch, count) for batch, _ in progress.batches if (count := _short_in_main(batch))],
     }
-    return render(request, "overview.html", context)
+    return render(request, "overview.html", context | _findings(member, progress))
+
+
+def _findings(member: Member, progress: Progress) -> dict[str, Any]:
+    """The first lines of the Findings page, if they are quick to work out. Otherwise the page fetches them."""
+    study = member.study
+    ratings = sum(tally.rated for batch, tally in progress.batches if batch.kind in Batch.RESULT_KINDS)
+    if not ratings:
+        return {}
+    conditions = study.prompts.values("condition").distinct().count()
+    groups = math.prod(max(count, 1) for count in (study.rounds.count(), study.generators.count(), conditions))
+    if max(ratings, study.images.count()) > MOST_RATINGS_TO_WAIT_FOR or groups > MOST_GROUPS_TO_WAIT_FOR:
+        return {"has_ratings": True, "findings_follow": True}
+    return {"has_ratings": True, **first_lines_for(member)}
 
 
 def _steps(study: Study, progress: Progress) -> list[Step]:
@@ -90,7 +109,7 @@ def _steps(study: Study, progress: Progress) -> list[Step]:
         Step("Follow the coding", url("coding:batches"), _needed(rated and not waiting)),
         Step("Check agreement", url("metrics:agreement"), once_rated, "Results update as answers arrive"),
         Step("Decide disagreements", url("coding:disagreements"), Standing.OPTIONAL),
-        Step("Compare the degree of stereotyping", url("metrics:stereotyping"), once_rated),
+        Step("Read the findings", url("metrics:findings"), once_rated),
         Step("Run automated measures", url("measures:index"), Standing.DONE if measured else Standing.OPTIONAL),
         Step("Make the report", url("report:index"), once_rated),
     ]

@@ -1,0 +1,124 @@
+"""The page on which Results opens, and its first lines for the Overview."""
+
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponseBase, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+
+from coding.blinding import open_assignments
+from metrics.analysis.linking import retest_offer
+from metrics.analysis.stereotyping import Stereotyping
+from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
+from metrics.data.dataset import Dataset
+from metrics.data.records import Records
+from metrics.document.blocks import Block
+from metrics.findings.questions.answer import Answer
+from metrics.findings.questions.every import QUESTIONS, Question
+from metrics.findings.questions.evidence import Evidence
+from metrics.findings.questions.setting import plan_status, setting
+from metrics.views import exhibits
+from metrics.views.results import standing_of
+from studies.access import pi_view
+from studies.errors import UserError
+from studies.models import Member
+
+_FILES = "metrics:findings_file"
+
+
+class Card(NamedTuple):
+    question: Question
+    answer: Answer
+    shown: exhibits.Shown | None
+    detail: str  # the address of the page that has it
+
+
+@pi_view
+def page(request: HttpRequest, member: Member) -> HttpResponseBase:
+    choices = _choices(member, request.GET.get("outcome", ""))
+    try:
+        analysis = _analysis(choices)
+    except UserError as error:
+        return render(request, "metrics/findings.html", {"error": str(error)}, status=400)
+    context: dict[str, Any] = {"choices": choices, "has_codes": bool(choices.records.codebook.active_codes)}
+    if analysis and (alone := _exhibit(analysis, request.GET.get("table", ""))):
+        context |= exhibits.on_a_page(request, member, alone, _FILES)
+    elif analysis:
+        evidence = Evidence(analysis)
+        context |= {
+            "setting": setting(analysis),
+            "plan_status": plan_status(analysis),
+            "cards": [_card(request, member, question, evidence) for question in QUESTIONS],
+            "selection": choices.selection.describe(),
+            "offer": _offer(analysis),
+            **standing_of(choices.records),
+        }
+    elif context["has_codes"]:
+        context["all_left_out"] = bool(Dataset(choices.records).ratings)
+    return render(request, "metrics/findings.html", context)
+
+
+@pi_view
+def download(request: HttpRequest, member: Member, key: str, format: str) -> HttpResponseBase:
+    def findings() -> list[Block]:
+        analysis = _analysis(_choices(member, request.GET.get("outcome", "")))
+        return _exhibit(analysis, key) if analysis else []
+
+    return exhibits.download(request, member, key, format, findings)
+
+
+@pi_view
+def first_lines(request: HttpRequest, member: Member) -> HttpResponseBase:
+    """The Overview of a large study fetches these, so that it does not wait for them."""
+    return render(request, "metrics/first_lines_page.html", first_lines_for(member))
+
+
+def first_lines_for(member: Member) -> dict[str, Any]:
+    """Knowing the results could sway a PI's own coding, so one who has images to code is not shown them unasked."""
+    analysis = _analysis(_choices(member))
+    if analysis is None:
+        return {}
+    if open_assignments(member).exists():
+        return {"withheld": True, "offer": _offer(analysis)}
+    evidence = Evidence(analysis)
+    answers = [(question, question.answer(evidence)) for question in QUESTIONS]
+    return {"answers": answers, "offer": _offer(analysis), **standing_of(analysis.data.records)}
+
+
+def _card(request: HttpRequest, member: Member, question: Question, evidence: Evidence) -> Card:
+    answer = question.answer(evidence)
+    shown = exhibits.shown(request, member, answer.exhibit(), _FILES) if answer.exhibit else None
+    detail = reverse(question.route, args=[member.study.slug])
+    if question.kinds:
+        tables = [f"{kind.replace('_', '-')}-paired" for kind in question.kinds]
+        detail += f"?{urlencode({'outcome': evidence.analysis.outcome.key, 'open': tables}, doseq=True)}#asked"
+    return Card(question, answer, shown, detail)
+
+
+def _exhibit(analysis: Stereotyping, key: str) -> list[Block]:
+    answers = [question.answer(Evidence(analysis)) for question in QUESTIONS if question.key == key]
+    return [answer.exhibit() for answer in answers if answer.exhibit]
+
+
+def _offer(analysis: Stereotyping) -> dict[str, str] | None:
+    """The retest that would link new coders, with the address that assigns it unless that is done."""
+    if (offer := retest_offer(analysis)) is None:
+        return None
+    address = reverse("coding:new_batch", args=[analysis.data.study.slug], query=offer.query)
+    return {"sentence": offer.sentence, "address": "" if offer.assigned else address}
+
+
+def _choices(member: Member, outcome: str = "") -> Choices:
+    """Answers are always counted as the plan says."""
+    records, given = Records(member.study), QueryDict(mutable=True)
+    given["outcome"] = outcome or main_outcome(records)
+    return Choices(records, ("outcome", *PLAN_SETTINGS), given)
+
+
+def _analysis(choices: Choices) -> Stereotyping | None:
+    """None until there are ratings."""
+    if not choices.checked().records.codebook.active_codes:
+        return None
+    analysis = choices.stereotyping(choices.cleaned_data["outcome"])
+    return analysis if analysis.data.ratings else None
