@@ -27,6 +27,7 @@ MOST_HEAT_COLUMNS = 26
 NOBODY_SHOWN, MALE, FEMALE = "people_shown=none", "majority_gender=male", "majority_gender=female"
 
 FRACTIONS = "An image counts as the share of its coders who saw the code, so a count can be a fraction."
+WEIGHTED = "Shares are weighted for how the sample was drawn, and counts are not."
 
 Valued = dict[Outcome, Floats]
 
@@ -89,7 +90,7 @@ def _summary(data: Dataset, valued: Valued, images: Mask, which: str) -> str:
         elif each.rule == "none":
             how_many = f"{numbers.percent(share)} of them ({counts[each]})"
             sentences.append(f"In {how_many}, coders saw nothing on the {each.codes[0].scale} scale.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *[WEIGHTED] * (data.design.weights is not None)])
 
 
 def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tuple[str, ...]) -> Exhibit:
@@ -97,6 +98,7 @@ def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tup
     shown = varying_factors(group[0].labels for group in groups)
     by_name = {place_name(group[0].labels, shown): group for group in groups}
     note = f"Incidence is the mean over images of the share of coders who saw the code, or of the decision. {FRACTIONS}"
+    note += f" {WEIGHTED}" * (data.design.weights is not None)
     if len(groups) <= MOST_COLUMNS:
         return _few_groups(key, title, list(valued), by_name, note)
     columns = [

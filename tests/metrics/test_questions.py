@@ -105,7 +105,7 @@ def test_changes_that_cancel_out_are_not_called_no_change(study):
     simulate(study, chance, models="AB")
     record_plan(study, None, "autism", ["round_pooled"], margin=0.5)
     change = answers(study)[3]
-    assert change.verdict == "Not overall"
+    assert change.verdict == "Little overall, but clearly in 2 of 2 models"
     assert change.exhibit().chart.remarks == {"A": "fell", "B": "rose"}
 
 

@@ -164,7 +164,9 @@ def _verdict(main: Sequence[Conclusion], by_model: Sequence[Conclusion]) -> str:
     moved = [each for each in by_model if each.verdict == "different"] if models > 1 else []
     changed = [each for each in main if each.verdict == "different"]
     if not changed and all(each.is_equivalent for each in main):
-        return "Only slightly" if any(each.is_different for each in main) else "Not overall" if moved else "No"
+        if moved:
+            return f"Little overall, but clearly in {len(models_in(moved))} of {models} models"
+        return "Only slightly" if any(each.is_different for each in main) else "No"
     if not changed:
         return "No clear change overall" if moved else CANNOT_TELL
     for verb, side in (("fell", clearly_lower), ("rose", clearly_higher)):
