@@ -83,7 +83,7 @@ def test_only_a_margin_lets_the_answer_be_no(study):
 
 
 @pytest.mark.parametrize(
-    ("models", "verdict"), [("ABC", "Yes, it fell"), ("B", "It fell on average, and clearly in 1 of 3 models")]
+    ("models", "verdict"), [("ABC", "Yes, it fell"), ("B", "It fell on average, and clearly in B")]
 )
 def test_each_model_is_one_line_that_falls_by_its_tested_change(study, models, verdict):
     simulate(study, falls_in(*models))
@@ -105,7 +105,7 @@ def test_changes_that_cancel_out_are_not_called_no_change(study):
     simulate(study, chance, models="AB")
     record_plan(study, None, "autism", ["round_pooled"], margin=0.5)
     change = answers(study)[3]
-    assert change.verdict == "Little overall, but clearly in 2 of 2 models"
+    assert change.verdict == "Little overall, but it fell in A and rose in B"
     assert change.exhibit().chart.remarks == {"A": "fell", "B": "rose"}
 
 

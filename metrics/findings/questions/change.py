@@ -165,17 +165,23 @@ def _verdict(main: Sequence[Conclusion], by_model: Sequence[Conclusion]) -> str:
     changed = [each for each in main if each.verdict == "different"]
     if not changed and all(each.is_equivalent for each in main):
         if moved:
-            return f"Little overall, but clearly in {len(models_in(moved))} of {models} models"
+            sides = {"fell": clearly_lower(moved), "rose": clearly_higher(moved)}
+            where = listed(f"{verb} {_in_which(found, models)}" for verb, found in sides.items() if found)
+            return f"Little overall, but it {where}"
         return "Only slightly" if any(each.is_different for each in main) else "No"
     if not changed:
         return "No clear change overall" if moved else CANNOT_TELL
     for verb, side in (("fell", clearly_lower), ("rose", clearly_higher)):
         if len(side(changed)) == len(main):
-            clear_in = len(models_in(side(moved)))
-            if 0 < clear_in < models:
-                return f"It {verb} on average, and clearly in {clear_in} of {models} models"
+            if 0 < len(models_in(side(moved))) < models:
+                return f"It {verb} on average, and clearly {_in_which(side(moved), models)}"
             return f"Yes, it {verb}"
     return "For some conditions" if len(changed) < len(main) else "It rose for some conditions and fell for others"
+
+
+def _in_which(conclusions: Sequence[Conclusion], out_of: int) -> str:
+    models = models_in(conclusions)
+    return f"in {listed(models)}" if len(models) <= 2 else f"in {len(models)} of {out_of} models"
 
 
 def _named(conclusions: Sequence[Conclusion]) -> str:

@@ -142,7 +142,9 @@ def _other_rounds(analysis: Stereotyping, latest: Sequence[Conclusion]) -> Itera
 def rounds_without_controls(analysis: Stereotyping) -> Iterator[str]:
     if without := [name for name, found in _tested_by_round(analysis).items() if not found]:
         rounds = "round" if len(without) == 1 else "rounds"
-        yield f"This leaves out {rounds} {named(without)}, where the images cannot be tested against controls."
+        controlled = {cell.labels["round"] for cell in analysis.cells if cell.labels["condition"] == CONTROL}
+        why = "where no test against the controls can be run" if controlled & set(without) else "which had no controls"
+        yield f"This leaves out {rounds} {named(without)}, {why}."
 
 
 def _refusals(analysis: Stereotyping) -> Iterator[str]:

@@ -20,7 +20,10 @@ def setting(analysis: Stereotyping) -> str:
     sentences = [f"{study}.", _score(analysis.outcome)]
     if CONTROL in conditions:
         sentences.append("A control is an image from a matching prompt that does not name the condition under study.")
-    return " ".join([*sentences, "“Clear” means too large to put down to chance, given how many things were tested."])
+    sentences.append("“Clear” means too large to put down to chance, given how many things were tested.")
+    if analysis.margin is not None:
+        sentences.append("The margin is the largest difference that the team’s plan says would not matter.")
+    return " ".join(sentences)
 
 
 def plan_status(analysis: Stereotyping) -> str:
