@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.made_up_records import PREVALENCES, MadeUpRecords, chances, crossed, seen
+from benchmarks.made_up_records import PREVALENCES, SCALE_CODES, MadeUpRecords, chances, crossed, seen
 from benchmarks.trials import Outcomes, Rate, Trial, coverage, covers, false
 from metrics.analysis.conclusions import Conclusion
+from metrics.analysis.effect_sizes import effect_sizes
 from metrics.analysis.retests import retests_of
 from metrics.analysis.shifts import adjusted_shifts, shift
+from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.data.design import Design
 from metrics.data.selection import Selection
+from metrics.findings.cautions import marginal_caution
 from metrics.outcomes import outcomes_of
 from metrics.stats.arrays import Floats, Mask
+from metrics.stats.estimate import Estimate
 
 Rng = np.random.Generator
 
@@ -63,14 +67,20 @@ def no_effect(rng: Rng, design: Design, kinds: Sequence[str]) -> Outcomes:
     for kind, conclusions in families.items():
         yield false(f"Anything clear among {TABLES[kind]}"), _any_clear(conclusions)
     yield coverage("Intervals cover"), _coverage([each for family in families.values() for each in family])
-    if len(kinds) > 1:
-        yield Rate("Anything clear in any of these tables"), any(map(_any_clear, families.values()))
+    yield Rate("Anything clear in any of these tables"), any(map(_any_clear, families.values()))
+    unqualified = (_any_clear(found) and not _all_marginal(analysis, kind) for kind, found in families.items())
+    yield false("The same, with no caution that it may be chance"), any(unqualified)
 
 
-def new_coders(rng: Rng, retested: int, notices: float = 0.86) -> Outcomes:
-    """The models do not change, and the condition is 1.8 points above its control in both rounds."""
+def _all_marginal(analysis: Stereotyping, kind: str) -> bool:
+    return any(caution.startswith(("The difference", "None")) for caution in marginal_caution(analysis, kind))
+
+
+def new_coders(rng: Rng, retested: int, spread: float = 0.0, notices: float = 0.86) -> Outcomes:
+    """Nothing changes but the coders. The condition is 1.8 points above its control, and models span `spread`."""
     design = crossed(rounds=2)
-    present = _present(rng, design, 1.8 * design.factors["condition"].having("autism"))
+    level = 1.8 * design.factors["condition"].having("autism") + spread * design.factors["model"].of_image / 4
+    present = _present(rng, design, level)
     earlier, records = design.factors["round"].having("round 1"), MadeUpRecords(design)
     retest = rng.choice(np.flatnonzero(earlier), retested, replace=False)
     for number in range(2):
@@ -163,6 +173,34 @@ def change_between_rounds(rng: Rng, change: float) -> Outcomes:
     yield coverage("Intervals cover"), _coverage([pooled, *by_model], change)
 
 
+def rare_code_at_the_margin(rng: Rng) -> Outcomes:
+    """One model and one image a prompt. A code rises from 2% to 12% of images, and the margin is those 10 points."""
+    design = crossed(rounds=2, models=1, conditions=["autism"])
+    records = MadeUpRecords(design, SCALE_CODES[:1])
+    records.rate("only", rng.random((len(design), 1)) < 0.02 + 0.1 * design.factors["round"].of_image[:, None])
+    (conclusion,) = records.analysis(SCALE_CODES[0].key, margin=0.1).conclusions("round")
+    yield false("The rounds are called equivalent"), conclusion.is_equivalent
+
+
+def _unlike_models(rng: Rng, pairs: int) -> dict[tuple[str, str], Estimate]:
+    """Each effect size of three models that lie 0.6 points apart, with three images a prompt."""
+    design = crossed(models=3, conditions=["autism"], pairs=pairs, images=3)
+    present = _present(rng, design, 0.6 * design.factors["model"].of_image)
+    overall, first, *_ = _coded(rng, design, present).analysis().comparisons.contrasts
+    sizes = {test: effect_sizes(contrast, test) for contrast in (overall, first) for test in contrast.tests}
+    return {(test, name): size for test, found in sizes.items() for name, size in found.items() if size}
+
+
+@cache
+def _true_effect_sizes() -> dict[tuple[str, str], float]:
+    return {key: size.value for key, size in _unlike_models(np.random.default_rng(0), 50_000).items()}
+
+
+def effect_size_intervals(rng: Rng) -> Outcomes:
+    for (test, name), size in _unlike_models(rng, 53).items():
+        yield coverage(f"`{name}` of `{test}` is covered"), covers(size, _true_effect_sizes()[test, name])
+
+
 def alike_readings(rng: Rng) -> Outcomes:
     """Two groups of coders who read alike, and a retest in which nothing has drifted."""
     design = crossed(models=1)
@@ -193,10 +231,13 @@ TRIALS = [
     Trial("No effect; two coder groups and a retest", alike_readings, quick_runs=20),
     Trial("New coders in the follow-up; no retest", partial(new_coders, retested=0), quick_runs=5),
     Trial("New coders in the follow-up; 100 images retested", partial(new_coders, retested=100), quick_runs=20),
+    Trial("New coders, 100 retested; models 3 points apart", partial(new_coders, retested=100, spread=3), 10),
     Trial("Coders split by model, one shared", coders_split_by_model),
     Trial("Unlike coders dealt at random", coders_dealt_at_random),
     Trial("Controls in the follow-up only", controls_in_the_follow_up),
     Trial("One file under five pairs", shared_files),
     Trial("A true change at the margin of 0.3", partial(change_between_rounds, change=MARGIN)),
+    Trial("A rare code that changes by the margin", rare_code_at_the_margin, quick_runs=200),
+    Trial("Effect sizes of three unlike models", effect_size_intervals),
     Trial("No change, and a margin of 0.5", partial(change_between_rounds, change=0), quick_runs=10),
 ]

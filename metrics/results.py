@@ -8,11 +8,11 @@ from metrics.analysis import agreement
 from metrics.analysis.comparisons import Adjusted
 from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast, warnings_of
+from metrics.analysis.effect_sizes import effect_sizes
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
 from metrics.findings.verdicts import coder_cautions
-from metrics.stats import effects
 from metrics.stats.estimate import Estimate
 
 Json = dict[str, Any]
@@ -131,7 +131,6 @@ def _headline_json(conclusion: Conclusion) -> Json:
 def _test_json(analysis: Stereotyping, contrast: Contrast, name: str, test: Adjusted) -> Json:
     paired = name in ("paired_t", "wilcoxon", "friedman")
     conclusion = test.conclusion
-    correlation, eta_squared = contrast.rank_effects() if name == "mann_whitney" else (None, None)
     warnings = warnings_of([contrast]) if conclusion else []
     if conclusion and conclusion.link == "unlinked":
         warnings += coder_cautions([conclusion])
@@ -142,9 +141,7 @@ def _test_json(analysis: Stereotyping, contrast: Contrast, name: str, test: Adju
         "test": name,
         **asdict(test.result),
         "difference": _estimate_json(test.result.difference),
-        "cohen_dz_interval": _estimate_json(effects.cohen_dz(test.result)),
-        "rank_biserial_interval": _estimate_json(correlation),
-        "eta_squared_interval": _estimate_json(eta_squared),
+        **{f"{size}_interval": _estimate_json(found) for size, found in effect_sizes(contrast, name).items()},
         "reason": test.result.reason or None,
         "p_holm": test.p_holm,
         "family_size": test.family_size,

@@ -62,7 +62,7 @@ def build_report(study: Study, *, groups: bool = False, leave_out: Collection[st
         in_full = [main if key == outcome else choices.stereotyping(key) for key in _in_full(main)]
         reliability, codes = list(_reliability(independent)), list(_codes(main))
         summary = [
-            *(block for each in in_full for block in outcome_summary(each)),
+            *(block for each in in_full for block in outcome_summary(each, with_design=each is in_full[0])),
             *estimates_summary(records),
             *first_leads(chain(codes, _code_comparisons(main)), 1 if in_full else 2),
             *first_leads(reliability, 1),

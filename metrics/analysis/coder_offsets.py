@@ -1,7 +1,7 @@
 """Where the sides of a comparison had different coders, how much of its difference is theirs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -63,8 +63,11 @@ class CoderOffsets:
             self._shares[cell] = totals.reshape(cell.pair_count, len(read)) / np.maximum(cell.by_pair[1], 1)[:, None]
         return self._shares[cell]
 
-    def correction(self, imbalances: dict[Conditions, Floats]) -> Correction:
-        """Each imbalance is (units, coders): their shares of the sides in those conditions, with the sides' signs."""
+    def correction(self, imbalances: dict[Conditions, Floats], levels: dict[Conditions, float]) -> Correction:
+        """Each imbalance is (units, coders): their shares of the sides in those conditions, with the sides' signs.
+
+        Each level is the mean of those sides.
+        """
         biases, by_retest = [], False
         for conditions, imbalance in imbalances.items():
             if not coders_differ(imbalance):
@@ -74,7 +77,7 @@ class CoderOffsets:
             bias = offsets.bias(np.pad(imbalance.mean(axis=0), (0, others)))
             if bias is None:
                 return Correction("unlinked")
-            biases.append(bias)
+            biases.append(replace(bias, variance=bias.variance_at(levels[conditions], self._outcome.bounds[0])))
             by_retest |= bool(retested[bias.images].any())
         return Correction("retest" if by_retest else "shared_images", biases) if biases else Correction()
 

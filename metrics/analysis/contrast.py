@@ -8,7 +8,7 @@ import numpy as np
 
 from metrics.analysis.cells import Cell, Label, worded_differently
 from metrics.analysis.coder_offsets import CoderOffsets, Correction
-from metrics.stats import effects, means, ranks
+from metrics.stats import means, ranks
 from metrics.stats.arrays import TIE_DECIMALS, Floats, Ints, Mask, factorize, ratio
 from metrics.stats.estimate import Estimate
 from metrics.stats.jackknife import NO_INTERVAL, ZERO_WIDTH
@@ -90,12 +90,12 @@ class Contrast:
     @cached_property
     def primary(self) -> Significance:
         """With the sign that the JSON has, and not corrected for the coders. Pages take `shown`."""
-        return self._paired_t(self._differences)
+        return self._paired_t(self.differences)
 
     @cached_property
     def observed(self) -> Significance:
         """The primary test, with a change as later minus earlier."""
-        return self._paired_t(0 - self._differences) if self.is_turned else self.primary
+        return self._paired_t(0 - self.differences) if self.is_turned else self.primary
 
     @cached_property
     def shown(self) -> Significance:
@@ -123,10 +123,13 @@ class Contrast:
             return Correction()
         conditions = [cell.labels["condition"] for cell in self.strata[0]]
         imbalances: dict[frozenset[Label], Floats] = {}
-        for condition, sign, shares in zip(conditions, self._signs, self.coder_shares(), strict=True):
+        levels: dict[frozenset[Label], float] = {}
+        sides = zip(conditions, self._signs, self.coder_shares(), self.unit_means, strict=True)
+        for condition, sign, shares, unit_means in sides:
             key = frozenset(conditions if self.factor == "condition" else [condition])
             imbalances[key] = imbalances.get(key, 0) + sign * shares
-        return self.coders.correction(imbalances)
+            levels[key] = levels.get(key, 0) + float(unit_means.mean()) / 2  # Each key has two sides.
+        return self.coders.correction(imbalances, levels)
 
     def coder_shares(self) -> Floats:
         """(sides, units, coders): how much of each mean in the paired test comes from each coder."""
@@ -138,17 +141,13 @@ class Contrast:
         """Each side's mean over the paired test's own pairs and models, with its weights."""
         images = (self._sizes * self._complete[:, None]).sum(axis=(0, 2)).tolist()
         bounds = (self.lowest, self.lowest + self.span)
-        return [_mean(side, count, *bounds) for side, count in zip(self._unit_means, images, strict=True)]
+        return [_mean(side, count, *bounds) for side, count in zip(self.unit_means, images, strict=True)]
 
-    def rank_effects(self, *, turned: bool = False) -> tuple[Estimate, Estimate]:
-        """Mann-Whitney's rank-biserial r and η², with intervals that allow for the likeness of a pair's images."""
-        sides = list(zip(*self.strata, strict=True))[:: -1 if turned else 1]
-        first, second = self.sides[:: -1 if turned else 1]
-        cells = [cell for side in sides for cell in side]
-        pairs = np.concatenate([cell.pairs for cell in cells])
-        units = np.append(_unit_of_each_pair(cells, [cell.pairs for cell in cells]), -1)[pairs]
-        correlation = effects.rank_biserial(first, second, units)
-        return correlation, effects.eta_squared(correlation, first, second)
+    def units_of_images(self, *, turned: bool = False) -> Ints:
+        """For the images of `sides` in turn: a number for their pair, or for the pairs that share a file with it."""
+        cells = [cell for side in list(zip(*self.strata, strict=True))[:: -1 if turned else 1] for cell in side]
+        pairs = [cell.pairs for cell in cells]
+        return np.append(_unit_of_each_pair(cells, pairs), -1)[np.concatenate(pairs)]
 
     @cached_property
     def tests(self) -> dict[str, Significance]:
@@ -160,11 +159,11 @@ class Contrast:
             return {
                 "paired_t": self.primary,
                 "mann_whitney": ranks.mann_whitney(*self.sides),
-                "wilcoxon": unequal or weighted or ranks.wilcoxon(self._differences),
+                "wilcoxon": unequal or weighted or ranks.wilcoxon(self.differences),
             }
         tests = {"kruskal_wallis": ranks.kruskal_wallis(self.sides)}
         if len(self.levels) > 2:
-            tests["friedman"] = unequal or ranks.friedman(self._unit_means.T)
+            tests["friedman"] = unequal or ranks.friedman(self.unit_means.T)
         return tests
 
     @property
@@ -245,13 +244,14 @@ class Contrast:
         return weights * self.units / float(weights.sum())
 
     @cached_property
-    def _unit_means(self) -> Floats:
+    def unit_means(self) -> Floats:
+        """(sides, units)."""
         return self._by_unit(lambda cell: cell.by_pair[0])
 
     @property
-    def _differences(self) -> Floats:
+    def differences(self) -> Floats:
         """One per unit."""
-        return np.asarray((np.array(self._signs)[:, None] * self._unit_means).sum(axis=0))
+        return np.asarray((np.array(self._signs)[:, None] * self.unit_means).sum(axis=0))
 
 
 def _unit_of_each_pair(cells: Sequence[Cell], pairs: Sequence[Ints]) -> Ints:

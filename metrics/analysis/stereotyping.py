@@ -63,10 +63,11 @@ class Stereotyping:
 
     def is_planned(self, kind: str) -> bool:
         plan = self.plan
-        return bool(plan and kind in plan.contrasts and self.follows(plan))
+        return bool(plan and self.is_in(plan, kind) and plan.margin == self.margin)
 
-    def follows(self, plan: AnalysisPlan) -> bool:
-        return (plan.outcome, plan.selection, plan.margin) == (self.outcome.key, self.data.selection, self.margin)
+    def is_in(self, plan: AnalysisPlan, kind: str) -> bool:
+        """Whatever that plan's margin."""
+        return kind in plan.contrasts and (plan.outcome, plan.selection) == (self.outcome.key, self.data.selection)
 
     def left_out_by_plan(self) -> tuple[int, str]:
         """How many images the plan's exclusions keep out of this analysis, and a phrase for them."""

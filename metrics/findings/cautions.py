@@ -9,10 +9,12 @@ from metrics.analysis.contrast import warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.findings.common import some
+from metrics.findings.contrasts import available_kinds
 from metrics.findings.people import people_cautions
 from metrics.findings.retests import drift_warning
 from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome
+from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.models import Study
 from studies.text import counted
 
@@ -28,7 +30,25 @@ def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
     cautions = coder_cautions(conclusions)
     if any(each.contrast.factor == "round" and each.link == "same" for each in conclusions):
         cautions += drift_warning(analysis.data, analysis.outcome)
-    return [*cautions, *people_cautions(analysis, kind), *warnings_of([each.contrast for each in conclusions])]
+    cautions += people_cautions(analysis, kind)
+    return [*cautions, *warnings_of([each.contrast for each in conclusions]), *marginal_caution(analysis, kind)]
+
+
+def marginal_caution(analysis: Stereotyping, kind: str) -> list[str]:
+    """Each kind is adjusted by itself, so among several kinds one result is often clear by chance."""
+    if analysis.is_planned(kind):
+        return []
+    kinds, clear = len(available_kinds(analysis)), [each for each in analysis.conclusions(kind) if each.is_different]
+    marginal = sum((each.p_holm or 0) * kinds >= SIGNIFICANCE_LEVEL for each in clear)
+    if not marginal:
+        return []
+    if len(clear) == 1:
+        which = "The difference would not"
+    elif marginal == len(clear):
+        which = f"None of the {marginal:,} clear differences would"
+    else:
+        which = f"Of the {len(clear):,} clear differences, {marginal:,} would not"
+    return [f"{which} stay clear if p were also adjusted for the {kinds} kinds of comparison that were made."]
 
 
 def unfinished_warning(study: Study) -> list[str]:

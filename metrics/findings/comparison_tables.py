@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from metrics.analysis.comparisons import Adjusted, adjusted_tests
 from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast
+from metrics.analysis.effect_sizes import effect_sizes
 from metrics.document import numbers
 from metrics.document.blocks import Table
 from metrics.document.tables import Column, Entry, table
@@ -133,16 +134,13 @@ def rank_table(title: str, contrasts: Sequence[Contrast], tests: Tests) -> Table
     ]
     rows: list[list[Entry]] = []
     for contrast, test, wilcoxon in zip(contrasts, whitney, signed, strict=True):
-        shown, (correlation, eta_squared) = (
-            contrast.shown_mann_whitney,
-            contrast.rank_effects(turned=contrast.is_turned),
-        )
+        shown, sizes = contrast.shown_mann_whitney, effect_sizes(contrast, "mann_whitney", turned=contrast.is_turned)
         rows.append(
             [
                 *place_entries(contrast),
                 contrast_name(contrast),
                 *map(len, contrast.sides[:: -1 if contrast.is_turned else 1]),
-                *(shown.statistic, shown.z, *_p_entries(test), eta_squared, correlation),
+                *(shown.statistic, shown.z, *_p_entries(test), sizes["eta_squared"], sizes["rank_biserial"]),
                 *(wilcoxon.result.statistic, wilcoxon.result.p),
                 p_entry(wilcoxon.result) if wilcoxon.p_holm is None else wilcoxon.p_holm,
             ]
@@ -168,12 +166,12 @@ def overall_table(title: str, contrasts: Sequence[Contrast]) -> Table:
         Column("H", numbers.decimal, csv_label="Kruskal-Wallis H"),
         Column("Kruskal-Wallis p", numbers.p_value),
         Column("Kruskal-Wallis Holm p", numbers.p_value, visible=several),
-        Column("η²", numbers.coefficient, csv_label="Eta squared"),
+        Column("η²", numbers.coefficient, interval=True, csv_label="Eta squared"),
         Column("Pairs", numbers.count),
         Column("χ²", numbers.decimal, csv_label="Friedman chi squared"),
         Column("Friedman p", numbers.p_value),
         Column("Friedman Holm p", numbers.p_value, visible=several),
-        Column("W", numbers.coefficient, csv_label="Kendall W"),
+        Column("W", numbers.coefficient, interval=True, csv_label="Kendall W"),
     ]
     rows: list[list[Entry]] = []
     for contrast in contrasts:
@@ -182,14 +180,15 @@ def overall_table(title: str, contrasts: Sequence[Contrast]) -> Table:
             [
                 *place_entries(contrast),
                 *(len(contrast.levels), sum(map(len, contrast.sides))),
-                *(kruskal.result.statistic, p_entry(kruskal.result), kruskal.p_holm, kruskal.result.eta_squared),
+                *(kruskal.result.statistic, p_entry(kruskal.result), kruskal.p_holm),
+                effect_sizes(contrast, "kruskal_wallis")["eta_squared"],
                 *(contrast.pairs, friedman.result.statistic, p_entry(friedman.result), friedman.p_holm),
-                friedman.result.kendall_w,
+                effect_sizes(contrast, "friedman")["kendall_w"],
             ]
         )
     note = (
         "H is the Kruskal-Wallis test on N images, with effect size η². χ² is Friedman’s test on pair means, with "
-        f"effect size Kendall’s W. Degrees of freedom are the {contrasts[0].factor}s less one."
+        f"effect size Kendall’s W. Degrees of freedom are the {contrasts[0].factor}s less one. {BRACKETS}"
         f"{' Holm p is p adjusted for all the rows of this table.' if several else ''}"
     )
     return table(f"{title}: Kruskal-Wallis and Friedman tests", columns, rows, note)

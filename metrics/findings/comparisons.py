@@ -1,13 +1,14 @@
 from collections.abc import Iterator, Sequence
 
-from metrics.analysis.comparisons import KINDS, adjusted_tests
+from metrics.analysis.comparisons import adjusted_tests
 from metrics.analysis.contrast import Contrast, warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.document import numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, Text, section
 from metrics.findings import comparison_tables, contrasts
-from metrics.findings.cautions import agreement_warnings
+from metrics.findings.cautions import agreement_warnings, marginal_caution
 from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of
+from metrics.findings.contrasts import available_kinds as available_kinds
 from metrics.findings.people import people_cautions
 from metrics.findings.retests import drift_sentences
 from metrics.findings.verdicts import coder_cautions
@@ -21,21 +22,19 @@ NOTHING_TO_COMPARE = (
 READING = (
     "The paired test is the one to report: it compares each prompt with its own partner. Mann-Whitney and "
     "Kruskal-Wallis are here because earlier audits used them; with several images a prompt they find too many "
-    "differences. A result that is not clear does not show that there is no difference: read its interval, or set a "
-    "margin in the analysis plan."
+    "differences. A result that is not clear does not show that there is no difference, so read its interval."
 )
+SET_A_MARGIN = " With a margin in the analysis plan, two sides can be called equivalent."
 GAP_AND_DRIFT = (
     "A drift in the coders need not cancel out of the gap: coders who miss motifs miss more where there are more."
 )
-# With one model, pooling over models and going model by model are the same thing. The first is shown by default.
-_SAME_WITH_ONE_MODEL = {"condition": ("condition", "condition_by_model"), "round_pooled": ("round", "round_pooled")}
 
 
 def comparison_findings(analysis: Stereotyping, *, compact: bool = False) -> list[Block]:
     """`compact` keeps long lists of exploratory comparisons out of a report's running text."""
     kinds = available_kinds(analysis)
     blocks: list[Block] = _agreement(analysis) if kinds else [Text(NOTHING_TO_COMPARE, "lead")]
-    blocks += [Text(READING, "advice")] if kinds else []
+    blocks += [Text(READING + ("" if analysis.margin else SET_A_MARGIN), "advice")] if kinds else []
     for kind in kinds:
         status = "planned" if analysis.is_planned(kind) else "exploratory"
         brief = compact and status != "planned"
@@ -75,16 +74,6 @@ def headline_tests(analysis: Stereotyping) -> list[Block]:
     return [*blocks, *section("Rank tests (exploratory)", [pointer, *ranks])] if ranks else [*blocks, pointer]
 
 
-def available_kinds(analysis: Stereotyping) -> list[str]:
-    """Planned ones first."""
-    kinds = [kind for kind in KINDS if analysis.comparisons.of_kind(kind)]
-    for pooled, (usual, other) in _SAME_WITH_ONE_MODEL.items():
-        if all(len(contrast.strata) == 1 for contrast in analysis.comparisons.of_kind(pooled)):
-            dropped = usual if analysis.is_planned(other) and not analysis.is_planned(usual) else other
-            kinds = [kind for kind in kinds if kind != dropped]
-    return sorted(kinds, key=lambda kind: not analysis.is_planned(kind))
-
-
 def _findings(analysis: Stereotyping, kind: str, *, brief: bool) -> Iterator[Block]:
     outcome, pairwise, tests = analysis.outcome, analysis.comparisons.of_kind(kind), analysis.tests
     name = contrasts.kind_name(pairwise[0])
@@ -112,7 +101,7 @@ def _cautions(analysis: Stereotyping, pairwise: Sequence[Contrast]) -> Iterator[
     conclusions = analysis.conclusions(kind)
     # The caution on people is the same for every comparison with the controls, so it stands by the first.
     about_people = people_cautions(analysis, kind) if kind == "condition" else []
-    warnings = [*coder_cautions(conclusions), *about_people, *warnings_of(pairwise)]
+    warnings = [*coder_cautions(conclusions), *about_people, *warnings_of(pairwise), *marginal_caution(analysis, kind)]
     yield from (Text(warning, "warning") for warning in warnings)
     if all(each.link != "same" for each in conclusions):
         return

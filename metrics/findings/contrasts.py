@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from metrics.analysis.comparisons import KINDS, Adjusted
 from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast
+from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.design import FACTORS
 from metrics.findings.common import level_name, place_phrase, unit, varying_factors
 from metrics.findings.verdicts import MOST_SENTENCES as MOST_SENTENCES
@@ -15,6 +16,18 @@ from metrics.stats.significance import SIGNIFICANCE_LEVEL
 Tests = Mapping[Contrast, Mapping[str, Adjusted]]
 
 _NOUNS = {"condition": "“{}” prompts", "model": "{}", "round": "round “{}”"}
+# With one model, pooling over models and going model by model are the same thing. The first is shown by default.
+_SAME_WITH_ONE_MODEL = {"condition": ("condition", "condition_by_model"), "round_pooled": ("round", "round_pooled")}
+
+
+def available_kinds(analysis: Stereotyping) -> list[str]:
+    """Planned ones first."""
+    kinds = [kind for kind in KINDS if analysis.comparisons.of_kind(kind)]
+    for pooled, (usual, other) in _SAME_WITH_ONE_MODEL.items():
+        if all(len(contrast.strata) == 1 for contrast in analysis.comparisons.of_kind(pooled)):
+            dropped = usual if analysis.is_planned(other) and not analysis.is_planned(usual) else other
+            kinds = [kind for kind in kinds if kind != dropped]
+    return sorted(kinds, key=lambda kind: not analysis.is_planned(kind))
 
 
 def contrast_name(contrast: Contrast) -> str:

@@ -23,6 +23,7 @@ from metrics.findings.comparisons import available_kinds
 from metrics.findings.contrasts import difference_axis, direction_note, kind_name, row_names, shared_place
 from metrics.findings.people import is_about_people, people_findings
 from metrics.findings.stereotyping import no_values
+from metrics.findings.verdicts import coder_cautions
 from metrics.stats import means
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.text import counted
@@ -78,7 +79,7 @@ def _reliable_codes(analysis: Stereotyping) -> tuple[Code, ...]:
     return tuple(code for code in analysis.outcome.codes if verdicts[code.key] in ("reliable", "tentative"))
 
 
-def _variant(analysis: Stereotyping, change: dict[str, Any]) -> Stereotyping:
+def variant(analysis: Stereotyping, change: dict[str, Any]) -> Stereotyping:
     if "people_only" in change:
         return with_people_only(analysis)
     if "codes" in change:
@@ -124,7 +125,7 @@ def sensitivity_findings(
         return no_values(analysis)
     if not choices:
         return [Text(NOTHING_TO_VARY, "lead")]
-    variants = {MAIN: analysis} | {name: _variant(analysis, change) for name, change in choices.items()}
+    variants = {MAIN: analysis} | {name: variant(analysis, change) for name, change in choices.items()}
     kinds = available_kinds(analysis)
     kind = kind if kind and analysis.comparisons.of_kind(kind) else next(iter(kinds), "")
     tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.shown.p is not None]
@@ -134,13 +135,14 @@ def sensitivity_findings(
 
 def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], heading: str) -> Iterator[Block]:
     main, outcome = tested[:MOST_CONTRASTS], variants[MAIN].outcome
-    found = {name: {c.identity: c for c in variant.comparisons.contrasts} for name, variant in variants.items()}
+    found = {name: {c.identity: c for c in each.comparisons.contrasts} for name, each in variants.items()}
     rows = [
         Row(choice, name, found[choice].get(contrast.identity))
         for contrast, name in zip(main, row_names(main), strict=True)
         for choice in variants
     ]
     yield Text(_summary(rows, len(variants) - 1), "lead")
+    yield from (Text(caution, "warning") for caution in coder_cautions(variants[MAIN].conclusions(main[0].kind)))
     if len(tested) > len(main):
         yield Text(f"This covers the first {len(main)} of {len(tested):,} comparisons.")
         yield Text("Choose a round, model or condition to see the others.", "advice")

@@ -6,6 +6,9 @@ from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast
 from metrics.document import numbers
 from metrics.findings.common import difference_format, unit, value_format
+from metrics.findings.tallies import COMPARED as COMPARED
+from metrics.findings.tallies import directions, round_phrase, tally
+from metrics.findings.tallies import margin_phrase as margin_phrase
 from metrics.outcomes import Outcome
 from metrics.stats import effects
 from metrics.stats.significance import equivalence_interval
@@ -14,20 +17,7 @@ from studies.text import counted, listed
 MOST_SENTENCES = 2
 FEW_LINKING_IMAGES = 20
 
-# What is compared, to follow "5 comparisons" or "a comparison".
-COMPARED = {
-    "condition": "of a condition with its controls",
-    "condition_by_model": "of a condition with its controls within a model",
-    "model": "between models",
-    "round_pooled": "between rounds",
-    "round": "between rounds within a model",
-    "gap": "of the gap to the controls between rounds",
-}
 _LINKS = {"retest": "a retest", "shared_images": "images that they shared"}
-
-
-def margin_phrase(outcome: Outcome, margin: float) -> str:
-    return f"±{margin * 100 if outcome.is_share else margin:g} {unit(outcome)}"
 
 
 def overview(outcome: Outcome, conclusions: Sequence[Conclusion]) -> str:
@@ -47,12 +37,8 @@ def finding(outcome: Outcome, conclusion: Conclusion, statistics: bool = True) -
     """One sentence. Without `statistics` it has only the two means and their difference."""
     if conclusion.result.p is None:
         return conclusion.result.reason
-    opening = [*_place(conclusion.contrast)]
-    if conclusion.is_corrected:
-        opening.append("after correction for the difference in coders")
-    details = [_means(outcome, conclusion), *([_statistics(outcome, conclusion)] if statistics else [])]
-    sentence = ", ".join([*opening, f"{_difference(outcome, conclusion)} ({'; '.join(details)})"])
-    return f"{sentence[0].upper()}{sentence[1:]}, {_verdict(outcome, conclusion)}."
+    sentence = ", ".join([*_place(conclusion.contrast), _clause(outcome, conclusion, statistics=statistics)])
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def coder_cautions(conclusions: Sequence[Conclusion]) -> list[str]:
@@ -60,12 +46,12 @@ def coder_cautions(conclusions: Sequence[Conclusion]) -> list[str]:
     cautions = []
     if unlinked := [each for each in conclusions if each.link == "unlinked"]:
         factor = unlinked[0].contrast.factor
-        remedy = f"Having the same coders rate some images from each {factor} would settle it."
+        remedy = f"Having the same coders rate some images from each {factor} would link them."
         if factor == "round":
-            earlier = listed(dict.fromkeys(f"“{each.contrast.levels[0]}”" for each in unlinked))
+            earlier = listed(dict.fromkeys(round_phrase(each.contrast.levels[0]) for each in unlinked))
             remedy = (
-                f"Assigning the later coders a retest of images from round {earlier}, in every condition compared, "
-                "would settle it."
+                f"Assigning the later coders a retest of images from {earlier}, in every condition compared, "
+                "would link them."
             )
         cautions.append(
             f"{_different_coders(unlinked, conclusions)}, and no retest or shared images link them. A difference "
@@ -92,25 +78,28 @@ def _different_coders(some: Sequence[Conclusion], every: Sequence[Conclusion]) -
     return f"In {share}, the coders of the two sides were not the same"
 
 
-def _many(outcome: Outcome, tested: Sequence[Conclusion]) -> list[str]:
-    def how_many(count: int) -> str:
-        return "none" if not count else "all" if count == len(tested) else f"{count:,}"
+def _clause(outcome: Outcome, conclusion: Conclusion, *, statistics: bool = True, verdict: bool = True) -> str:
+    corrected = " after correction for the difference in coders" if conclusion.is_corrected else ""
+    details = [_means(outcome, conclusion), *([_statistics(outcome, conclusion)] if statistics else [])]
+    judged = f", {_verdict(outcome, conclusion)}" if verdict else ""
+    return f"{_difference(outcome, conclusion)}{corrected}{judged} ({'; '.join(details)})"
 
-    clear = [each for each in tested if each.is_different]
-    counts = [f"{how_many(len(clear))} showed a clear difference after Holm adjustment"]
-    if margin := tested[0].margin:
-        equivalent = how_many(sum(each.is_equivalent for each in tested))
-        counts.append(f"{equivalent} showed equivalence within {margin_phrase(outcome, margin)}")
-    if unlinked := sum(each.link == "unlinked" for each in tested):
-        counts.append(f"{how_many(unlinked)} could not be judged because the coders differed")
-    opening = f"Of {len(tested):,} paired comparisons {COMPARED[tested[0].contrast.kind]}, {listed(counts)}."
+
+def _many(outcome: Outcome, tested: Sequence[Conclusion]) -> list[str]:
+    judged, clear = [each for each in tested if each.link != "unlinked"], [each for each in tested if each.is_different]
+    if not judged:
+        return [f"None of the {len(tested):,} comparisons {COMPARED[tested[0].contrast.kind]} can be judged."]
+    sentences = [tally(outcome, tested), *directions(tested)]
     pooled = [each for each in tested if each.contrast.kind == "gap" and "model" not in each.contrast.within]
     if 0 < len(pooled) <= MOST_SENTENCES:
-        return [opening, *(finding(outcome, each) for each in pooled)]
-    largest = finding(outcome, max(clear or tested, key=_size))
+        return [*sentences, *(finding(outcome, each) for each in pooled)]
     if len(clear) == 1:
-        return [opening, largest]
-    return [opening, f"The largest {'of these ' if clear else ''}was as follows. {largest}"]
+        return [*sentences, finding(outcome, clear[0])]
+    largest = max(clear or judged, key=_size)
+    place = " ".join(_place(largest.contrast))
+    clause = _clause(outcome, largest, verdict=largest.verdict != "different")
+    opening = f"The largest {'clear ' if 0 < len(clear) < len(tested) else ''}difference was"
+    return [*sentences, f"{opening} {place}, where {clause}." if place else f"{opening} that {clause}."]
 
 
 def _size(conclusion: Conclusion) -> float:
@@ -121,14 +110,16 @@ def _size(conclusion: Conclusion) -> float:
 def _place(contrast: Contrast) -> Iterator[str]:
     """Only the factors that a reader needs in order to know which images were compared."""
     labels = contrast.strata[0][0].labels
-    wording = {"round": "in round “{}”", "condition": "with “{}” prompts", "model": "for {}"}
+    wording = {"round": "in {}", "condition": "with “{}” prompts", "model": "for {}"}
     for factor, phrase in wording.items():
         if factor == contrast.factor or factor not in contrast.varied:
             continue
         if factor == "model" and len(contrast.strata) > 1:
             yield f"across {len(contrast.strata):,} models"
+        elif label := labels[factor]:
+            yield phrase.format(round_phrase(label) if factor == "round" else label)
         else:
-            yield phrase.format(labels[factor]) if labels[factor] else f"among images with no {factor} on record"
+            yield f"among images with no {factor} on record"
 
 
 def _difference(outcome: Outcome, conclusion: Conclusion) -> str:
@@ -138,11 +129,11 @@ def _difference(outcome: Outcome, conclusion: Conclusion) -> str:
     amount, than = ("the same", "as") if show(difference.value) == show(0) else (amount, "than")
     first, second = contrast.levels
     if contrast.kind == "gap":
-        return f"the gap to the controls was {amount} in round “{second}” {than} in round “{first}”"
+        return f"the gap to the controls was {amount} in {round_phrase(second)} {than} in {round_phrase(first)}"
     ours, theirs = {
         "condition": (f"“{first}” prompts", "their controls"),
         "model": (first, f"those from {second}"),
-        "round": (f"round “{second}”", f"those from round “{first}”"),
+        "round": (round_phrase(second), f"those from {round_phrase(first)}"),
     }[contrast.factor]
     return f"images from {ours} scored {amount} {than} {theirs}"
 
@@ -152,7 +143,7 @@ def _means(outcome: Outcome, conclusion: Conclusion) -> str:
     if conclusion.contrast.kind == "gap":
         means, show = [means[0] - means[1], means[2] - means[3]], difference_format(outcome)
     ours, theirs = reversed(means) if conclusion.contrast.factor == "round" else means
-    return f"{'before correction, ' if conclusion.is_corrected else ''}{show(ours)} against {show(theirs)}"
+    return f"{show(ours)} against {show(theirs)}{' before correction' if conclusion.is_corrected else ''}"
 
 
 def _statistics(outcome: Outcome, conclusion: Conclusion) -> str:
@@ -166,7 +157,7 @@ def _statistics(outcome: Outcome, conclusion: Conclusion) -> str:
     if effect := effects.cohen_dz(result):
         parts.append(f"dz = {numbers.with_interval(effect, numbers.decimal)}")
     text = ", ".join(parts)
-    if conclusion.equivalence_p is None or conclusion.link == "unlinked":
+    if conclusion.equivalence_p is None or conclusion.link == "unlinked" or conclusion.verdict == "different":
         return text
     bounds = numbers.interval(equivalence_interval(result), show)
     return f"{text}; for equivalence, 90% CI of the difference {bounds}, {numbers.p_phrase(conclusion.equivalence_p)}"
@@ -181,7 +172,7 @@ def _verdict(outcome: Outcome, conclusion: Conclusion) -> str:
     if conclusion.is_equivalent and conclusion.is_different:
         return f"a clear difference, but small enough to count as equivalent within {margin}"
     if conclusion.is_equivalent:
-        return f"so the two are equivalent within {margin}"
+        return f"close enough to count as equivalent within {margin}"
     if conclusion.is_different:
         return "a clear difference"
-    return f"which is inconclusive: it could be chance, and it could exceed {margin}"
+    return f"which is inconclusive: it could be chance, or the true difference could exceed {margin}"

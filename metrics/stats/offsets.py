@@ -41,6 +41,16 @@ class Bias:
     variance: float
     df: float
     images: Mask  # those that tell about it
+    level: float  # their mean reading
+
+    def variance_at(self, level: float, lowest: float) -> float:
+        """With a part for carrying it to images of another level, where a coder who misses motifs misses more.
+
+        That part is the square of the error that would remain if offsets were in proportion to the level.
+        """
+        if self.level <= lowest:
+            return self.variance
+        return self.variance + (self.value * (level - self.level) / (self.level - lowest)) ** 2
 
 
 class Offsets:
@@ -55,7 +65,7 @@ class Offsets:
         deviations = self._centred(np.nan_to_num(readings))
         self._offsets = self._inverse @ deviations.sum(axis=1)
         self._residuals = deviations - self._centred(self._offsets[:, None])
-        self._pairs = pairs
+        self._pairs, self._levels = pairs, np.nansum(readings, axis=0) / self._readers
 
     def bias(self, imbalance: Floats) -> Bias | None:
         """For each coder's mean imbalance. None unless two or more units link the coders of the two sides."""
@@ -65,7 +75,7 @@ class Offsets:
         if unlinked_share >= NEGLIGIBLE_SHARE or not information.any():
             return None
         leverages = information / information.sum()
-        telling = leverages > _NOISE
+        telling, level = leverages > _NOISE, float(leverages @ self._levels)
         units = self._units(telling)
         leverages = np.bincount(units, leverages[telling])
         effective_units = 1 / (leverages**2).sum()
@@ -74,7 +84,7 @@ class Offsets:
         # Clustered by unit, with Bell and McCaffrey's allowance for leverage. For a plain mean it is s² / n.
         influences = np.bincount(units, (direction @ self._residuals)[telling])
         variance = (influences**2 / (1 - leverages)).sum()
-        return Bias(float(imbalance @ self._offsets), float(variance), float(effective_units - 1), telling)
+        return Bias(float(imbalance @ self._offsets), float(variance), float(effective_units - 1), telling, level)
 
     def _centred(self, values: Floats) -> Floats:
         """Each reading's value minus its image's mean, and 0 where there is no reading."""

@@ -72,13 +72,18 @@ def friedman(table: Floats) -> Significance:
     pairs, k = table.shape
     if reason := too_few_pairs(pairs):
         return Significance(reason=reason)
-    table = np.round(table, TIE_DECIMALS)
-    centred_ranks = np.column_stack([np.sign(table[:, [level]] - table).sum(axis=1) / 2 for level in range(k)])
-    if not centred_ranks.any():
+    ranks = centred_ranks(table)
+    if not ranks.any():
         return Significance(reason=NO_DIFFERENCES)
-    statistic = float((k - 1) * (centred_ranks.sum(axis=0) ** 2).sum() / (centred_ranks**2).sum())
+    statistic = float((k - 1) * (ranks.sum(axis=0) ** 2).sum() / (ranks**2).sum())
     p = _chi_squared_tail(statistic, k - 1)
     return Significance(statistic=statistic, df=k - 1, p=p, kendall_w=statistic / (pairs * (k - 1)))
+
+
+def centred_ranks(table: Floats) -> Floats:
+    """Within each row, about zero."""
+    table = np.round(table, TIE_DECIMALS)
+    return np.column_stack([np.sign(column[:, None] - table).sum(axis=1) / 2 for column in table.T])
 
 
 def _ranks(values: Floats) -> tuple[Floats, float]:

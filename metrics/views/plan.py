@@ -25,7 +25,7 @@ class PlanForm(SelectionForm):
         error_messages={"required": "Tick at least one comparison."},
     )
     margin = forms.FloatField(
-        label="Largest difference that would not matter",
+        label="Margin: the largest difference that would not matter",
         help_text="Optional. It lets the results say that two rounds, models or conditions are equivalent. Give it in "
         "the outcome’s points, such as 0.5. For a yes/no code give a share: 0.05 is 5 percentage points.",
         required=False,

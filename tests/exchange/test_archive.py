@@ -1,4 +1,5 @@
 import hashlib
+import io
 import json
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from functools import partial
 import pytest
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from coding.models import Rating
@@ -20,7 +21,8 @@ from studies import accounts, bulk
 from studies.models import Study
 from tests.exchange.helpers import import_tidy_files, results, unzipped, zipped
 from tests.exchange.rich_study import LONG_AGO, SECRETS, rich_study
-from tests.factories import make_image, make_rating, run
+from tests.factories import make_image, make_rating, picture, run
+from tests.metrics.studies import coder, rate, small_study, with_degrees
 
 pytestmark = pytest.mark.django_db
 EVERYTHING = ("--images", "--names", "--groups", "--notes")
@@ -223,3 +225,18 @@ def test_an_archive_shows_one_moment_and_lets_coders_save_meanwhile(study, ada, 
         write_archive(study, tmp_path / "a.zip", Disclosure(), with_images=False, progress=meanwhile)
     assert study.images.count() == 1
     assert unzipped(tmp_path / "a.zip")["records/ratings.jsonl"] == b""
+
+
+def test_its_script_counts_pairs_that_share_a_file_as_one_and_a_restore_without_files_says_so(archive_of, db):
+    study, files = small_study(), [picture() for _ in range(3)]
+    with_degrees(study, [3, 2, 3, 3, 1], condition="autism")
+    for pair, file in enumerate([0, 0, 1, 1, 2]):
+        image = make_image(study, f"secret-{pair}", condition="control", pair=f"p{pair}", content=files[file])
+        rate(coder(study, "ada"), image, ("nnn", "ynn", "yyn")[file])
+    path = archive_of(study, "--neutral-names")
+    done = recompute(path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "paired t of autism and control" in done.stdout
+    assert b"secret" not in unzipped(path)["results.json"]
+    call_command("import_study", str(path), "--name", "copy", stdout=io.StringIO(), stderr=(warned := io.StringIO()))
+    assert "no longer count as one" in warned.getvalue()

@@ -57,10 +57,10 @@ def test_pooled_rounds_match_scipy_and_statsmodels_and_leave_out_a_model_in_one_
 @pytest.mark.parametrize(
     ("changes", "margin", "verdict", "ending"),
     [
-        ([1, -1] * 20, 0.5, "equivalent", "so the two are equivalent within the margin of ±0.5 points."),
-        ([1, -1] * 20, 0.1, "inconclusive", "it could be chance, and it could exceed the margin of ±0.1 points."),
-        ([1, -1] * 20, None, "inconclusive", "which could be chance."),
-        ([-2, -1] * 20, 0.5, "different", "a clear difference."),
+        ([1, -1] * 20, 0.5, "equivalent", "close enough to count as equivalent within the margin of ±0.5 points ("),
+        ([1, -1] * 20, 0.1, "inconclusive", "could be chance, or the true difference could exceed the margin of ±0.1"),
+        ([1, -1] * 20, None, "inconclusive", "which could be chance ("),
+        ([-2, -1] * 20, 0.5, "different", "a clear difference ("),
         ([0, 0, 0, 1] * 10, 0.5, "equivalent", "a clear difference, but small enough to count as equivalent within"),
     ],
 )
@@ -98,8 +98,9 @@ def test_a_fall_is_negative_on_pages_and_keeps_its_released_sign_in_the_json(stu
         assert (test["verdict"], test["drift_corrected"], test["coder_link"]) == ("different", None, "same")
     page = run("stereotyping", study.slug)
     assert "second − first" in page and "first − second" not in page
-    assert "1.00 points lower than those from round “first” (1.67 against 2.67; difference −1.00" in " ".join(
-        page.split()
+    assert (
+        "1.00 points lower than those from round “first”, a clear difference (1.67 against 2.67; difference −1.00"
+        in " ".join(page.split())
     )
 
 

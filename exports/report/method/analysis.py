@@ -4,6 +4,8 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 
+import numpy as np
+
 from coding.models import Code
 from exports.report.method.materials import day
 from metrics.data.dataset import Dataset
@@ -83,6 +85,9 @@ def statistics(data: Dataset) -> Iterator[Block]:
         if plan and plan.margin
         else "No margin was set for equivalence, so a difference that is not clear is inconclusive. "
     )
+    if np.isin(data.coders_per_image(), [0, len(data.coders)]).all():  # Every coder rated every coded image.
+        yield Text(equivalence.strip())
+        return
     yield Text(
         f"{equivalence}Where the two sides of a comparison had different coders, each coder’s offset was estimated by "
         "least squares from retested and shared images of the conditions compared. The offsets were subtracted, and "
