@@ -12,7 +12,7 @@ from metrics.data.dataset import Dataset
 from studies.errors import UserError
 from studies.text import listed
 
-# The package builds several images × values × values arrays of 8 bytes a number. This keeps them under 100 MB.
+# The package builds several images × values × values arrays of 8 bytes a number. This keeps them to about 100 MB.
 MOST_NUMBERS = 4_000_000
 TOLERANCE = 1e-9
 

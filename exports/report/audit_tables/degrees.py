@@ -78,7 +78,8 @@ def normality(groups: Groups) -> Iterator[Block]:
             "pass for want of images. The choice of tests in this report does not depend on this check."
         )
     else:
-        yield Text("No group’s distribution could be tested for normality.")
+        reasons = " ".join(dict.fromkeys(test.reason for test in tests))
+        yield Text(f"No group’s distribution could be tested for normality. {reasons}")
     columns = [
         *groups.columns,
         Column("Images", numbers.count),
