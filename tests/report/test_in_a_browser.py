@@ -41,6 +41,12 @@ def test_a_pi_plans_reads_filters_freezes_and_opens_the_report(full, paula, page
     assert planned.count() == 0
 
     page.get_by_role("link", name="Report", exact=True).click()
+    page.get_by_text("Write or change the statements").click()
+    page.get_by_label("Funding").fill("This test had no funding.")
+    page.get_by_role("button", name="Save the statements").click()
+    page.get_by_text("The statements are saved.").wait_for()
+    page.get_by_text("Choose the snapshot’s sections").click()
+    page.get_by_role("checkbox", name="Appendix").uncheck()
     page.get_by_label("Name").fill("First submission")
     page.get_by_role("button", name="Freeze a snapshot").click()
     with page.expect_download() as download:
@@ -48,4 +54,6 @@ def test_a_pi_plans_reads_filters_freezes_and_opens_the_report(full, paula, page
     download.value.save_as(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     page.get_by_text("snapshot “First submission”").wait_for()
+    page.get_by_text("This test had no funding.").wait_for()
+    assert page.get_by_role("heading", name="Appendix").count() == 0
     assert_readable(page)
