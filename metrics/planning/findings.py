@@ -9,11 +9,12 @@ from metrics.document.tables import Column, Entry, table
 from metrics.findings.common import difference_format, unit
 from metrics.planning.form import GUESS, PILOT, SPREADS, PlanningForm
 from metrics.stats.power import alpha_margin
-from studies.text import counted
+from studies.text import counted, listed
 
 FEWEST_WITH_THE_CODE = 10
 SHARES = (2.0, 10.0, 50.0)
 SMALL_PILOT = 100
+GUESSABLE = {"how much the outcome varies": SPREADS, "alpha": ("alpha",), "the coders’ pace": ("seconds",)}
 
 
 def answers(form: PlanningForm) -> list[dict[str, str]]:
@@ -87,9 +88,9 @@ def caution(form: PlanningForm) -> str:
         sentences.append(f"These figures use the ratings of {counted(pilot.coded, 'image')} so far.{rough}")
     if form.assumed["spread_images"][1] == PILOT and not pilot.repeats_prompts:
         sentences.append("Hardly any prompt has two coded images, so more images a prompt may help less than is shown.")
-    if GUESS in sources:
-        which = "Some of the assumptions" if len(sources) > 1 else "The assumptions"
-        sentences.append(f"{which} are only starting guesses. Type your own under Assumptions, or code a pilot.")
+    if guessed := [what for what, names in GUESSABLE.items() if any(form.assumed[name][1] == GUESS for name in names)]:
+        remedy = "Type your own under Assumptions" + ("" if pilot.coded else ", or code a pilot")
+        sentences.append(f"There are only starting guesses for {listed(guessed)}. {remedy}.")
     return " ".join(sentences)
 
 

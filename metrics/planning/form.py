@@ -46,7 +46,7 @@ class PlanningForm(forms.Form):
     images_per_prompt = _count("Images a prompt, from each model", 1, 10_000)
     coders_per_image = _count("Coders for each image", 1, 100)
     team = _count("Coders in the team", 1, 10_000)
-    sample = _count("Code only a sample of", 4, 10_000_000)
+    sample = _count("Size of a sample", 4, 10_000_000)
     spread_pairs = _number("SD of the true difference, from pair to pair", 0, 10**6)
     spread_images = _number("SD among images of one prompt", 0, 10**6)
     spread_coders = _number("SD among coders of one image", 0, 10**6)
