@@ -89,8 +89,8 @@ def sample_of_400(rng: Rng, by: str) -> Outcomes:
     if by == "block":
         covered = [covers(each.result.difference, gap) for each, gap in zip(found, GAPS, strict=False)]
         yield coverage("Intervals cover"), np.mean(covered)
-        nothing = _coded(rng, design, _present(rng, design, np.zeros(len(design)))).analysis().headline
-        yield false("Anything clear, with no true gap"), any(each.is_different for each in nothing)
+    nothing = _coded(rng, design, _present(rng, design, np.zeros(len(design)))).analysis().headline
+    yield false("Anything clear, with no true gap"), any(each.is_different for each in nothing)
 
 
 def unequal_strata(rng: Rng, by: str, size: int) -> Outcomes:
