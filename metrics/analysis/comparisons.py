@@ -48,16 +48,29 @@ class Comparisons:
         varied = tuple(name for name, found in zip(FACTORS, levels, strict=True) if len(found) > 1)
         self._contrast = partial(Contrast, span=span, varied=varied, lowest=lowest, margin=margin, coders=coders)
         self._treatments = [condition for condition in self._conditions if condition and condition != CONTROL]
-        self.contrasts = [
-            *self._against_control(),
-            *self._between("model"),
-            *self._between("round"),
-            *self._pooled_rounds(),
-            *self._gaps(),
-        ]
+        self._made: dict[str, list[Contrast]] = {}
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        kinds = ("condition", "model", "round", "round_pooled", "gap")
+        return [contrast for kind in kinds for contrast in self._made_with(kind)]
 
     def of_kind(self, kind: str, *, overall: bool = False) -> list[Contrast]:
-        return [contrast for contrast in self.contrasts if contrast.kind == kind and contrast.overall == overall]
+        made = self._made_with("condition" if kind == "condition_by_model" else kind)
+        return [contrast for contrast in made if contrast.kind == kind and contrast.overall == overall]
+
+    def _made_with(self, kind: str) -> list[Contrast]:
+        """Made on request, because many models give thousands, and a page may go through every code."""
+        if kind not in self._made:
+            makers = {
+                "condition": self._against_control(),
+                "model": self._between("model"),
+                "round": self._between("round"),
+                "round_pooled": self._pooled_rounds(),
+                "gap": self._gaps(),
+            }
+            self._made[kind] = list(makers.get(kind, ()))
+        return self._made[kind]
 
     def left_out(self) -> list[str]:
         """What could not be compared and why, as sentences."""
