@@ -16,9 +16,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 def all_trials() -> list:
     """Imported late, since Django must be set up first."""
-    from benchmarks import comparison_trials, planning_trials, sampling_trials
+    from benchmarks import comparison_trials, findings_trials, planning_trials, sampling_trials
 
-    return [*comparison_trials.TRIALS, *sampling_trials.TRIALS, *planning_trials.TRIALS]
+    return [*comparison_trials.TRIALS, *sampling_trials.TRIALS, *planning_trials.TRIALS, *findings_trials.TRIALS]
 
 
 def main() -> int:

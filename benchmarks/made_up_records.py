@@ -17,7 +17,7 @@ from studies.models import Member, Study
 SCALE = "degree"
 PREVALENCES = np.array([0.7, 0.5, 0.6, 0.2, 0.4, 0.3, 0.3, 0.15, 0.1, 0.03])
 SCALE_CODES = [
-    Code(key=f"code_{number}", name=f"Code {number}", position=number, scale=SCALE)
+    Code(pk=number + 1, key=f"code_{number}", name=f"Code {number}", position=number, scale=SCALE)
     for number in range(len(PREVALENCES))
 ]
 # A prompt's chance of drawing a stereotype is Beta-distributed; 4 makes two images of one prompt correlate at 0.2.

@@ -5,15 +5,18 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from coding.models import Batch
-from generation.design_changes import standing_changes
 from generation.models import CONTROL
 from generation.runs.outcomes import refusal_rates, refusal_summary, shortfalls
 from metrics.analysis.comparisons import KINDS
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.document.blocks import Block, Text
-from metrics.findings.cautions import agreement_warnings, cautions_on, marginal_caution, unfinished_warning
-from metrics.findings.common import some
+from metrics.findings.cautions import (
+    agreement_warnings,
+    cautions_on,
+    marginal_caution,
+    procedure_warnings,
+    unfinished_warning,
+)
 from metrics.findings.comparisons import available_kinds
 from metrics.findings.fragility import fragility_cautions
 from metrics.findings.stereotyping import overall_level
@@ -82,12 +85,7 @@ def _on_every_kind(analysis: Stereotyping) -> Iterator[str]:
             "between them changed."
         )
     yield from agreement_warnings(data, [analysis.outcome])
-    batches = (batch for batch in data.records.batches if batch.show_prompt and batch.kind in Batch.RESULT_KINDS)
-    if shown := [f"“{batch.name}”" for batch in batches]:
-        where = f"{'batch' if len(shown) == 1 else 'batches'} {some(shown)}"
-        yield f"Coders saw the prompt in {where}, so they were not blind to the condition."
-    if standing_changes().filter(study=data.study).exists():
-        yield "The labels of some images were changed after coding had begun."
+    yield from procedure_warnings(data)
     yield from unfinished_warning(data.study)
 
 

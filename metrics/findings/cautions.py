@@ -1,9 +1,10 @@
 """What could overturn a comparison."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from coding.answers import assignments_of
 from coding.models import Assignment, Batch
+from generation.design_changes import standing_changes
 from metrics.analysis.agreement import code_question, scale_question
 from metrics.analysis.contrast import warnings_of
 from metrics.analysis.stereotyping import Stereotyping
@@ -57,6 +58,16 @@ def unfinished_warning(study: Study) -> list[str]:
         return []
     still = counted(waiting, "assigned rating was", "assigned ratings were")
     return [f"Coding was not finished: {still} still to be made, so these results may change."]
+
+
+def procedure_warnings(data: Dataset) -> Iterator[str]:
+    """What the team did that could sway every result."""
+    batches = (batch for batch in data.records.batches if batch.show_prompt and batch.kind in Batch.RESULT_KINDS)
+    if shown := [f"“{batch.name}”" for batch in batches]:
+        where = f"{'batch' if len(shown) == 1 else 'batches'} {some(shown)}"
+        yield f"Coders saw the prompt in {where}, so they were not blind to the condition."
+    if standing_changes().filter(study=data.study).exists():
+        yield "The labels of some images were changed after coding had begun."
 
 
 def agreement_warnings(data: Dataset, outcomes: Iterable[Outcome]) -> list[str]:

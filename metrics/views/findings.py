@@ -17,7 +17,7 @@ from metrics.document.blocks import Block
 from metrics.findings.questions.answer import Answer
 from metrics.findings.questions.every import QUESTIONS, Question
 from metrics.findings.questions.evidence import Evidence
-from metrics.findings.questions.setting import plan_status, setting
+from metrics.findings.questions.setting import on_every_answer, plan_status, setting
 from metrics.views import exhibits
 from metrics.views.results import standing_of
 from studies.access import pi_view
@@ -48,6 +48,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponseBase:
         evidence = Evidence(analysis)
         context |= {
             "setting": setting(analysis),
+            "on_every_answer": " ".join(on_every_answer(analysis)),
             "plan_status": plan_status(analysis),
             "cards": [_card(request, member, question, evidence) for question in QUESTIONS],
             "selection": choices.selection.describe(),

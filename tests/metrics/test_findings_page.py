@@ -71,6 +71,11 @@ def test_a_plan_that_leaves_no_rating_is_not_called_an_empty_study(study, paula,
     assert "The analysis plan leaves out every coded image" in client_of(paula).get(address(study, "findings")).text
 
 
+def test_the_page_says_when_coders_saw_the_prompt(full, paula, client_of):
+    Batch.objects.filter(name="main").update(show_prompt=True)
+    assert "they were not blind to the condition" in client_of(paula).get(address(full, "findings")).text
+
+
 def test_the_overview_has_the_pages_own_sentences(full, paula, client_of):
     client = client_of(paula)
     shown = client.get(OVERVIEW).text

@@ -8,6 +8,7 @@ from metrics.findings.common import difference_format, some, unit
 from metrics.outcomes import Outcome
 
 CANNOT_TELL = "Cannot tell"
+A_LEAD = "With no clear result overall, take this as a lead to check in a new round."
 MOST_CODES_DRAWN = 10
 
 

@@ -11,8 +11,8 @@ from metrics.document import numbers
 from metrics.document.blocks import Exhibit, Point, SlopeChart
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common, verdicts
-from metrics.findings.cautions import cautions_on
 from metrics.findings.questions.answer import (
+    A_LEAD,
     CANNOT_TELL,
     Answer,
     by_how_much,
@@ -45,8 +45,7 @@ def answer(evidence: Evidence) -> Answer:
     sentence = verdicts.finding(outcome, main[0], statistics=False) if len(main) == 1 else _several(outcome, main)
     by_model = _between_the_same_rounds(analysis, "round", main)
     cautions = [
-        *cautions_on(analysis, "round_pooled"),
-        *evidence.doubts([outcome]),
+        *evidence.cautions("round_pooled"),
         *_single_models(outcome, main, by_model),
         *_what_is_unclear(outcome, main),
         *_controls(analysis, main),
@@ -232,6 +231,7 @@ def _single_models(outcome: Outcome, main: Sequence[Conclusion], by_model: Seque
         if found
     ]
     rest = " The others show no clear change." if len(models_in(changed)) < len(models) else ""
+    rest += f" {A_LEAD}" * all(each.verdict == "inconclusive" for each in main)
     yield f"Model by model{', in at least one condition' if len(main) > 1 else ''}, it {listed(clauses)}.{rest}"
 
 

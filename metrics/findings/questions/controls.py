@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from generation.models import CONTROL
-from generation.runs.outcomes import refusal_rates
 from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.document import numbers
 from metrics.document.blocks import DotChart, Exhibit
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common, verdicts
-from metrics.findings.cautions import cautions_on
 from metrics.findings.questions.answer import (
+    A_LEAD,
     CANNOT_TELL,
     Answer,
     by_how_much,
@@ -41,13 +40,11 @@ def answer(evidence: Evidence) -> Answer:
     outcome, by_model = analysis.outcome, _by_model(analysis, latest)
     sentence = verdicts.finding(outcome, latest[0], statistics=False) if len(latest) == 1 else _several(outcome, latest)
     cautions = [
-        *cautions_on(analysis, "condition"),
-        *evidence.doubts([outcome]),
+        *evidence.cautions("condition"),
         *_what_is_unclear(outcome, latest),
         *_models_that_differ(latest, by_model),
         *_other_rounds(analysis, latest),
         *rounds_without_controls(analysis),
-        *_refusals(analysis),
     ]
     return Answer(_verdict(latest), sentence, cautions, partial(_exhibit, outcome, latest, by_model))
 
@@ -116,7 +113,7 @@ def _models_that_differ(latest: Sequence[Conclusion], by_model: Sequence[Conclus
         return
     if not clearly_higher(latest):
         if higher := models_in(clearly_higher(by_model)):
-            yield f"Model by model, the images did score clearly higher for {common.some(higher)}."
+            yield f"Model by model, the images did score clearly higher for {common.some(higher)}. {A_LEAD}"
         return
     if lower := models_in(clearly_lower(by_model)):
         yield f"It is the other way round for {common.some(lower)}, whose controls scored clearly higher."
@@ -145,11 +142,6 @@ def rounds_without_controls(analysis: Stereotyping) -> Iterator[str]:
         controlled = {cell.labels["round"] for cell in analysis.cells if cell.labels["condition"] == CONTROL}
         why = "where no test against the controls can be run" if controlled & set(without) else "which had no controls"
         yield f"This leaves out {rounds} {named(without)}, {why}."
-
-
-def _refusals(analysis: Stereotyping) -> Iterator[str]:
-    if declined := sum(rate.tally.declined for rate in refusal_rates(analysis.data.study)):
-        yield f"The models refused or filtered {counted(declined, 'request')}. This describes only what they drew."
 
 
 def _exhibit(outcome: Outcome, latest: Sequence[Conclusion], by_model: Sequence[Conclusion]) -> Exhibit:

@@ -7,6 +7,8 @@ from functools import cached_property
 from metrics.analysis.agreement import Question, code_question, scale_question
 from metrics.analysis.guidance import Guidance
 from metrics.analysis.stereotyping import Stereotyping
+from metrics.findings.cautions import cautions_on
+from metrics.findings.fragility import fragility_cautions
 from metrics.findings.questions.answer import named
 from metrics.outcomes import Outcome
 from metrics.stats.estimate import Estimate
@@ -48,6 +50,15 @@ class Evidence:
     @property
     def compared_images(self) -> int:
         return max(code.compared_images for code in self.codes.values())
+
+    def cautions(self, kind: str) -> list[str]:
+        """What could overturn one kind of comparison, as in the report's Summary."""
+        found = [*cautions_on(self.analysis, kind), *self.doubts([self.analysis.outcome])]
+        return [*found, self._fragile[kind]] if kind in self._fragile else found
+
+    @cached_property
+    def _fragile(self) -> dict[str, str]:
+        return fragility_cautions(self.analysis, ["condition", "round_pooled"])
 
     def doubts(self, outcomes: Iterable[Outcome]) -> Iterator[str]:
         """As elsewhere, a scale is judged by its sum, and any other outcome by each of its codes."""

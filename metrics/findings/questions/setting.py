@@ -1,7 +1,11 @@
 """What a newcomer needs in order to read the answers."""
 
+from collections.abc import Iterator
+
 from generation.models import CONTROL
+from generation.runs.outcomes import refusal_rates
 from metrics.analysis.stereotyping import Stereotyping
+from metrics.findings.cautions import procedure_warnings
 from metrics.findings.questions.every import QUESTIONS
 from metrics.outcomes import Outcome
 from studies.text import counted, listed
@@ -24,6 +28,12 @@ def setting(analysis: Stereotyping) -> str:
     if analysis.margin is not None:
         sentences.append("The margin is the largest difference that the team’s plan says would not matter.")
     return " ".join(sentences)
+
+
+def on_every_answer(analysis: Stereotyping) -> Iterator[str]:
+    yield from procedure_warnings(analysis.data)
+    if declined := sum(rate.tally.declined for rate in refusal_rates(analysis.data.study)):
+        yield f"The models refused or filtered {counted(declined, 'request')}. The answers cover only what they drew."
 
 
 def plan_status(analysis: Stereotyping) -> str:
