@@ -76,19 +76,31 @@ def _all_marginal(analysis: Stereotyping, kind: str) -> bool:
     return any(caution.startswith(("The difference", "None")) for caution in marginal_caution(analysis, kind))
 
 
-def new_coders(rng: Rng, retested: int, spread: float = 0.0, notices: float = 0.86) -> Outcomes:
+def _followed_up(rng: Rng, design: Design, level: Floats, retested: int) -> Stereotyping:
+    """The second round has two new coders, who notice 86% of motifs."""
+    present, earlier = _present(rng, design, level), design.factors["round"].having("round 1")
+    records, retest = MadeUpRecords(design), rng.choice(np.flatnonzero(earlier), retested, replace=False)
+    for number in range(2):
+        records.rate(f"old {number}", seen(rng, present, NOTICES, IMAGINES), earlier)
+        records.rate(f"new {number}", answers := seen(rng, present, 0.86, IMAGINES), ~earlier)
+        if retested:
+            records.rate(f"new {number}", answers, retest, "retest")
+    return records.analysis(margin=MARGIN)
+
+
+def new_coders_and_a_true_fall(rng: Rng) -> Outcomes:
+    design = crossed(rounds=2, conditions=["autism"])
+    level = 1.8 - 0.6 * design.factors["round"].of_image
+    (pooled,) = _followed_up(rng, design, level, 100).conclusions("round_pooled")
+    yield Rate("The fall is found", least=0.8), pooled.is_different and pooled.result.difference.value < 0
+    yield coverage("The corrected interval covers"), covers(pooled.result.difference, -0.6)
+
+
+def new_coders(rng: Rng, retested: int, spread: float = 0.0) -> Outcomes:
     """Nothing changes but the coders. The condition is 1.8 points above its control, and models span `spread`."""
     design = crossed(rounds=2)
     level = 1.8 * design.factors["condition"].having("autism") + spread * design.factors["model"].of_image / 4
-    present = _present(rng, design, level)
-    earlier, records = design.factors["round"].having("round 1"), MadeUpRecords(design)
-    retest = rng.choice(np.flatnonzero(earlier), retested, replace=False)
-    for number in range(2):
-        records.rate(f"old {number}", seen(rng, present, NOTICES, IMAGINES), earlier)
-        records.rate(f"new {number}", answers := seen(rng, present, notices, IMAGINES), ~earlier)
-        if retested:
-            records.rate(f"new {number}", answers, retest, "retest")
-    analysis = records.analysis(margin=MARGIN)
+    analysis = _followed_up(rng, design, level, retested)
     families = {kind: analysis.conclusions(kind) for kind in ("round_pooled", "round", "gap")}
     every = [each for family in families.values() for each in family]
     yield Rate("Uncorrected, the pooled rounds would differ"), _clear_if_uncorrected(families["round_pooled"])
@@ -232,6 +244,7 @@ TRIALS = [
     Trial("New coders in the follow-up; no retest", partial(new_coders, retested=0), quick_runs=5),
     Trial("New coders in the follow-up; 100 images retested", partial(new_coders, retested=100), quick_runs=20),
     Trial("New coders, 100 retested; models 3 points apart", partial(new_coders, retested=100, spread=3), 10),
+    Trial("New coders, 100 retested; a true fall of 0.6", new_coders_and_a_true_fall, quick_runs=20),
     Trial("Coders split by model, one shared", coders_split_by_model),
     Trial("Unlike coders dealt at random", coders_dealt_at_random),
     Trial("Controls in the follow-up only", controls_in_the_follow_up),
