@@ -16,6 +16,7 @@ from metrics.findings.verdicts import finding
 from metrics.plans import current_plan, record_plan
 from metrics.stats.significance import equivalence_interval, equivalence_p, paired_t
 from studies.errors import UserError
+from studies.models import Study
 from tests.factories import run
 from tests.metrics.studies import results, with_degrees
 
@@ -137,3 +138,13 @@ def test_a_planned_margin_must_fit_its_outcome(study):
     with pytest.raises(UserError, match="less than 3, the whole range"):
         record_plan(study, None, "autism", ["round"], margin=3)
     assert current_plan(study) is None
+
+
+def test_an_archive_keeps_the_margin_and_the_verdicts(study, tmp_path):
+    falling(study)
+    record_plan(study, None, "autism", ["round_pooled"], margin=1.5)
+    run("export", study.slug, "--output", path := tmp_path / "archive.zip")
+    run("import_study", path, "--name", "copy")
+    copy = results("stereotyping", Study.objects.get(slug="copy"))
+    assert copy["margin"] == 1.5
+    assert copy["comparisons"] == results("stereotyping", study)["comparisons"]
