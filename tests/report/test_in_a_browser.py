@@ -11,6 +11,8 @@ WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
 
 
 def assert_readable(page):
+    # A figure in a folded part is fetched only when it comes into sight. This fails if any cannot be drawn.
+    page.evaluate("Promise.all([...document.images].map(image => { image.loading = 'eager'; return image.decode() }))")
     found = Axe().run(page, options=WCAG)
     assert found.violations_count == 0, found.generate_report()
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -37,7 +39,7 @@ def test_a_pi_plans_reads_filters_freezes_and_opens_the_report(full, paula, page
     page.get_by_text("How answers are counted").click()
     page.get_by_label("theme=abstract").uncheck()
     page.get_by_role("button", name="Show with these settings").click()
-    page.get_by_role("heading", name="all models together (exploratory)").wait_for()
+    page.get_by_role("heading", name="its control, all models together (exploratory)").wait_for()
     assert planned.count() == 0
 
     page.get_by_role("link", name="Report", exact=True).click()
