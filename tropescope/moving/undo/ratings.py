@@ -25,7 +25,9 @@ class RatingsUndo:
     def __init__(self, traced: Traced) -> None:
         self._traced, self._write = traced, traced.write
         self._own = Assignment.objects.filter(bulk_write=traced.write)
-        self._revised = revised_by(traced.write)
+        revised = revised_by(traced.write)
+        # Most imports revise nothing, and finding that out again would take seconds while coders wait.
+        self._revised = revised if revised.exists() else revised.none()
         self._decisions = Decision.objects.filter(bulk_write=traced.write)
         self._superseded = list(traced.entries(SUPERSEDED_DECISIONS))
         self._was_simulated = list(traced.entries(WAS_SIMULATED))
@@ -47,8 +49,9 @@ class RatingsUndo:
                 by_hand = later.filter(bulk_write=None).values("assignment__image")
                 yield images_are(images.filter(pk__in=by_hand), "rated by answers that a coder has changed since")
 
-        answered = Q(Exists(Rating.objects.filter(bulk_write=self._write, assignment__image=OuterRef("pk"))))
-        answered |= Q(Exists(self._decisions.filter(image=OuterRef("pk"))))
+        # Not `Exists`, for which SQLite would read all of the import's ratings again for each image.
+        answered = Q(pk__in=Rating.objects.filter(bulk_write=self._write).values("assignment__image"))
+        answered |= Q(pk__in=self._decisions.values("image"))
         since = {"image__study": traced.study, "created_at__gt": traced.record.at}
         decided = Decision.objects.filter(**since).exclude(bulk_write=self._write)
         resting: dict[str, QuerySet[Any]] = {
@@ -59,10 +62,11 @@ class RatingsUndo:
         }
         for how, rows in resting.items():
             held: QuerySet[Image] = images.filter(pk__in=rows.values("image")).exclude(bulk_write=self._write)
-            if sentence := images_are(held.filter(answered), how):
+            if held.exists() and (sentence := images_are(held.filter(answered), how)):
                 yield sentence
-        on_answered = decided.filter(image__in=images.filter(answered)).exclude(bulk_write=None)
-        yield from traced.undo_first(on_answered.values_list("bulk_write", flat=True), "has decided its images since")
+        if (imported := decided.exclude(bulk_write=None)).exists():
+            deciders = imported.filter(image__in=images.filter(answered)).values_list("bulk_write", flat=True)
+            yield from traced.undo_first(deciders, "has decided its images since")
 
     def describe(self, outcome: Outcome) -> None:
         self._plan_revisions()
