@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import models
 
-from studies.models import Study
+from studies.models import BulkWrite, Staged, Study
 
 Model = type[models.Model]
 
@@ -28,6 +28,9 @@ def _lookups() -> dict[Model, str]:
             if belongs and child not in lookups:
                 lookups[child] = f"{relation.field.name}__{lookups[parent]}"
                 reached.append(child)
+    for relation in _relations(BulkWrite):  # such as an import's journal, which points to nothing else
+        if issubclass(relation.field.model, Staged):
+            lookups.setdefault(relation.field.model, "bulk_write__study__pk")
     return lookups
 
 

@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import math
 
 import pytest
 from django.apps import apps
@@ -17,10 +18,11 @@ from generation.models import Image, ImageFile
 from studies import bulk
 from studies.errors import UserError
 from studies.jobs import control
-from studies.models import AuditEvent, Deletion, Study, User
+from studies.models import AuditEvent, Deletion, JournalPage, Study, User
 from studies.study_rows import rows_of
 from tests.exchange.rich_study import rich_study
 from tests.factories import make_image, make_images, make_study, run
+from tests.importing.helpers import bring, undo
 
 DELETE = "/studies/audit/settings/delete/"
 
@@ -47,8 +49,19 @@ def test_a_hidden_study_leaves_the_list_and_its_coders_can_still_code(world, cli
 def test_every_table_that_points_into_a_study_is_emptied_with_it(study):
     emptied = {rows.model for rows in rows_of(study)} | {Study}
     for model in apps.get_models(include_auto_created=True):
-        if any(field.related_model in emptied and not field.null for field in model._meta.concrete_fields):
+        if any(field.related_model in emptied for field in model._meta.concrete_fields):
             assert model in emptied, model
+
+
+def test_a_study_is_deleted_with_its_imports_and_their_journals(db):
+    before = row_counts()
+    study = make_study()
+    bring("import_images", study, "image,model\na,SDXL\nb,")
+    bring("import_images", study, "image,model\na,FLUX\nb,FLUX", "--correct")
+    undo(bring("import_ratings", study, "image,coder,puzzle\na,kim,yes"))
+    assert JournalPage.objects.exists()
+    run("delete_study", "audit", "--confirm", "audit")
+    assert row_counts() == before
 
 
 def test_deleting_leaves_the_other_study_and_the_files_that_it_shares(otto):
@@ -78,6 +91,7 @@ def test_a_pi_keeps_the_archive_deletes_their_only_study_and_restores_it(world, 
     assert "12 images" in client.get(DELETE).text
     assert "nothing was deleted" in client.post(DELETE, {"confirm": "audi"}).text
     monkeypatch.setattr("exports.writing.Export.is_quick", lambda *_: True)
+    monkeypatch.setattr("tropescope.views.delete_study.SECONDS_IN_THE_REQUEST", math.inf)
     export = {"form": "archive", "format": "archive", "images": "on"}
     archive = io.BytesIO(b"".join(client.post("/studies/audit/export/", export).streaming_content))
 
