@@ -19,8 +19,7 @@ def coding_has_begun(study: Study) -> bool:
 def stage_design_change(write: Writer, what: str, image_ids: Iterable[int]) -> None:
     """Record that `what` changes on these images, if the study has a rating. It shows when the write is published.
 
-    Leave out images whose label was empty, and a mere change of spelling. Call it before staging any rating, and
-    before the labels change.
+    Leave out a mere change of spelling. Call it before staging any rating, and before the labels change.
     """
     change = DesignChange(study=write.record.study, what=DesignChange.What(what))
     images = sorted(set(image_ids))
@@ -39,7 +38,10 @@ def follow_renaming(study: Study, what: str, renamed: Mapping[str, str]) -> None
 
 
 def standing_images() -> QuerySet[ChangedImage]:
-    """Of every study, those with a rating from before their change, unless the image has its former label again."""
+    """Of every study, those with a rating from before their change, unless the image has its former label again.
+
+    Filling in an empty label is no change. It is recorded only so that emptying it again is none either.
+    """
     rated_before = Study.objects.filter(
         _PUBLISHED, pk=OuterRef("study"), batches__assignments__ratings__created_at__lte=OuterRef("made_at")
     )
@@ -50,7 +52,8 @@ def standing_images() -> QuerySet[ChangedImage]:
     )
     # As an alias it keeps its outer joins, which an image with no round, model or prompt needs.
     put_back = this_or_earlier.alias(label_now=label_now).filter(former_label=F("label_now"))
-    return rows.exclude(Exists(put_back))
+    filled_in = Q(former_label="") & ~Q(change__what=DesignChange.What.CONTROL)
+    return rows.exclude(filled_in).exclude(Exists(put_back))
 
 
 def standing_changes() -> QuerySet[DesignChange]:

@@ -114,6 +114,14 @@ def test_a_label_that_is_put_back_is_in_neither_report_nor_archive(study, labell
     assert entries["records/design_changes.jsonl"] == entries["records/changed_images.jsonl"] == b""
 
 
+def test_a_label_that_is_filled_in_and_emptied_again_is_no_change(study, ada):
+    image = make_image(study, "bare")
+    make_rating(ada, image, {"blue": "yes"})
+    for model in ("SDXL", ""):
+        relabel([image], model=model)
+        assert (labels(study, "model")["bare"] or "", disclosed(study)) == (model, "")
+
+
 def test_only_the_images_that_are_put_back_leave_the_count(study, labelled):
     relabel(labelled, model="Janus")
     relabel(labelled, model="SDXL")

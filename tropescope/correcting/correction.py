@@ -64,6 +64,7 @@ class Correction:
         self.notes: list[str] = []
         self.doubts: list[Doubt] = []
         self.design: dict[str, list[int]] = defaultdict(list)  # the ids of images, by the kind of change of design
+        self.filled: dict[str, list[int]] = defaultdict(list)  # likewise, where the label was empty
         self.basis: list[object] = []  # whatever else must be as it was in the preview
 
     @property
@@ -85,8 +86,8 @@ class Correction:
             self.doubts.append(Doubt(what, typed, likely))
 
     def carry_out(self, write: Writer, actor: audit.Actor) -> None:
-        for what, image_ids in self.design.items():
-            stage_design_change(write, what, image_ids)
+        for what in self.design | self.filled:
+            stage_design_change(write, what, self.design[what] + self.filled[what])
         self.stage(write)
         with write.showing():
             self.apply(actor)

@@ -38,7 +38,9 @@ class PromptRewrite(Correction):
         self.images, self.ratings = len(self.image_ids), ratings_on(self.image_ids)
         self.basis.append(sorted(wanted))
         if self._twins:
-            self.notes.append(f"The study would hold {counted(len(self._twins), 'prompt')} twice, and keeps one copy.")
+            self.notes.append(
+                f"{counted(len(self._twins), 'prompt becomes', 'prompts become')} one with another prompt."
+            )
         note_scores(self)
 
     def images_of(self, prompt_ids: list[int]) -> list[int]:
@@ -75,7 +77,7 @@ class CorrectPrompt(PromptRewrite):
         for what, old, new in zip(PART_NAMES, parts(prompt), wanted, strict=True):
             if old != new:
                 self.changes.append(Change(what, old, new, self.images))
-                self.design[what] = self.image_ids if old else []
+                (self.design if old else self.filled)[what] = self.image_ids
         if wanted[1] != prompt.condition:
             self.doubt("condition", wanted[1], others)
 

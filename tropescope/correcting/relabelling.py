@@ -169,7 +169,7 @@ class Relabel(Correction):
             for what, old, new in zip(LABELS, _in_words(group.old), _in_words(group.new), strict=True):
                 if old != new:
                     counts[what, old, new] += len(group.ids)
-                    self.design[what] += group.ids if old else []
+                    (self.design if old else self.filled)[what] += group.ids
         in_order = sorted(counts, key=lambda change: (LABELS.index(change[0]), change))
         self.changes = [Change(*change, counts[change]) for change in in_order]
 
