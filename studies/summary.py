@@ -20,6 +20,8 @@ class Summary:
     sample: list[list[str]] = field(default_factory=list)  # the first rows as they were understood, under `columns`
     changes: bool = False  # false when the study already holds all of it
     doubts: list[Doubt] = field(default_factory=list, kw_only=True)
+    # A heading such as "New models", and the names under it.
+    names: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
 
     def doubt(self, doubt: Doubt) -> None:
         self.doubts.append(doubt)

@@ -30,6 +30,7 @@ class ImagesPart(Part):
     ) -> None:
         """`prompts` are those that the same import brings. `round_dates` are for rounds that have none."""
         self.plan = Plan(study, read.options, answers, read.problems, read.warnings, prompts)
+        self.plan.recall_control(read.entries)
         self.plan.foresee(read.entries)
         for entry in read.entries:
             self.plan.add(entry)

@@ -35,7 +35,7 @@ class _Slot:
 
 def guess_pattern(study: Study, paths: Sequence[str]) -> str:
     """Empty if the paths say nothing that can be told."""
-    if not paths:
+    if not paths or _are_awaited(study, paths):
         return ""
     depth = Counter(path.count("/") for path in paths).most_common(1)[0][0]
     rows = [str(PurePosixPath(path).with_suffix("")).split("/") for path in paths if path.count("/") == depth]
@@ -52,6 +52,13 @@ def guess_pattern(study: Study, paths: Sequence[str]) -> str:
         return ""
     pattern = "".join(slot.separator + (f"{{{slot.field}}}" if slot.field else ANYTHING) for slot in slots)
     return re.sub(r"^(/\*)*/", "", pattern)
+
+
+def _are_awaited(study: Study, paths: Sequence[str]) -> bool:
+    """Whether most are the pictures of images that a sheet has already labelled, in words that may be other ones."""
+    awaited = set(study.images.filter(file=None).exclude(prompt=None).values_list("name", flat=True))
+    names = ((str(path), str(path.with_suffix("")), path.name, path.stem) for path in map(PurePosixPath, paths))
+    return bool(awaited) and sum(not awaited.isdisjoint(each) for each in names) > len(paths) / 2
 
 
 def _known_words(study: Study) -> dict[str, set[str]]:

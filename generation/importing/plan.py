@@ -11,7 +11,7 @@ from generation.importing.examining import is_grid
 from generation.importing.prompts import PromptChooser
 from generation.importing.remarks import SAMPLE_ROWS, ImageSummary, summarise
 from generation.importing.sources import ends_with
-from generation.models import Generator, Round
+from generation.models import CONTROL, Generator, Round
 from generation.prompts.importing import PromptsPart
 from generation.prompts.matching import Parts, completes, parts
 from generation.prompts.rules import PROMPT_COLUMNS, check_lengths
@@ -58,6 +58,21 @@ class Plan:
 
     def everything(self) -> list[Draft]:
         return [*self._stored.values(), *self.new]
+
+    def recall_control(self, entries: Sequence[Entry]) -> None:
+        """Files that are imported again still call the control by the PI's word, which the study does not keep."""
+        conditions = {word_key(prompt.condition) for prompt in self.prompts.stored.values()}
+        stored_as = defaultdict(set)
+        for entry in () if self._options.correct else entries:
+            word, draft = word_key(entry.facts.get("condition", "")), self._stored.get(entry.name)
+            same_file = draft and (not entry.file or draft.file_id in (None, entry.file.sha256))
+            if word and word not in conditions and draft and draft.prompt and same_file:
+                stored_as[word].add(draft.prompt.condition)
+        words = [word for word, found in stored_as.items() if found == {CONTROL}]
+        if len(words) == 1 and all(entry.facts.get("condition") != CONTROL for entry in entries):
+            for entry in entries:
+                if word_key(entry.facts.get("condition", "")) == words[0]:
+                    entry.facts["condition"] = CONTROL
 
     def foresee(self, entries: Sequence[Entry]) -> None:
         """Before a correction: find the prompts all of whose images get a condition or pair that no prompt has.

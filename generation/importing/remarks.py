@@ -45,10 +45,22 @@ def summarise(plan: "Plan") -> ImageSummary:
         sample=[_as_row(draft) for draft, _ in zip(seen, range(SAMPLE_ROWS), strict=False)],
         changes=bool(plan.new or plan.completed or plan.dated),
         questions=list(plan.prompts.questions.values()),
+        names=_new_names(plan),
     )
     for doubt in _doubts(plan):
         summary.doubt(doubt)
     return summary
+
+
+def _new_names(plan: "Plan") -> list[tuple[str, str]]:
+    stored = {prompt.condition for prompt in plan.prompts.stored.values()}
+    coming = {prompt.condition for prompt in (*plan.prompts.coming, *plan.prompts.new.values())}
+    new = {
+        "New rounds": [name for name, row in plan.rounds.items() if row.pk is None],
+        "New models": [name for name, row in plan.models.items() if row.pk is None],
+        "New conditions": sorted(coming - {"", *stored}),
+    }
+    return [(heading, some_of(map(quoted, names), 20)) for heading, names in new.items() if names]
 
 
 def _doubts(plan: "Plan") -> Iterable[Doubt]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from generation.models import CONTROL
 from studies.near_names import nearly
 from studies.summary import Doubt
-from studies.text import quoted, some_of
+from studies.text import counted, quoted, some_of
 
 NO_CONTROL = "control"  # the key of that doubt
 MOST_NAMES = 200  # each new name is compared with all the others
@@ -26,10 +26,20 @@ def near_names(kind: str, stored: Iterable[str], new: Iterable[str]) -> Iterator
 
 
 def missing_control(stored: Collection[str], new: Iterable[str]) -> Iterator[Doubt]:
-    own = sorted(set(new) - {"", *stored})
-    if not own or CONTROL in (*stored, *own):
+    """Also where the study has a control, since its files may go on calling that by the PI's own word."""
+    brought = set(new)
+    own = sorted(brought - {"", *stored})
+    if not own or CONTROL in brought:
         return
-    conditions = some_of(map(quoted, sorted({*stored, *own} - {""})), 8)
-    text = f"None of the conditions ({conditions}) is the control, so these images are not compared with one."
     choices = [(name, f"{quoted(name)} is the control") for name in own[:MOST_NAMES]]
-    yield Doubt(NO_CONTROL, text, [*choices, ("", "None of these: the controls come later, or there are none")])
+    if CONTROL in stored:
+        text = (
+            f"The study has a control, and these files name none, but bring {counted(len(own), 'new condition')}: "
+            f"{some_of(map(quoted, own), 8)}."
+        )
+        otherwise = "These files hold no control"
+    else:
+        conditions = some_of(map(quoted, sorted({*stored, *own} - {""})), 8)
+        text = f"None of the conditions ({conditions}) is the control, so these images are not compared with one."
+        otherwise = "None of these: the controls come later, or there are none"
+    yield Doubt(NO_CONTROL, text, [*choices, ("", otherwise)])

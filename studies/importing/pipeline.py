@@ -74,6 +74,7 @@ def together(parts: Sequence[Part]) -> Summary:
     whole = Summary()
     for part in parts:
         whole.counts |= part.summary.counts
+        whole.names += part.summary.names
         whole.warnings += part.summary.warnings
         for doubt in part.summary.doubts:
             # A later part knows more, so its wording of the same doubt stands.

@@ -80,7 +80,7 @@ def test_a_range_is_ticked_in_browse_previewed_and_relabelled(page_of, study, pa
     page.goto("/studies/audit/browse/?pictures=1")
     page.get_by_label("Tick b").click()
     page.get_by_label("Tick d").click(modifiers=["Shift"])
-    sees(page, "The 3 ticked")
+    sees(page, "Those ticked (3)")
     click(page, "Relabel…")
     assert faults(page) == []
     page.get_by_role("combobox", name="Model").fill("Midjurney")

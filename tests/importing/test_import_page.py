@@ -91,6 +91,37 @@ def test_folders_give_the_labels_and_the_pi_can_correct_the_pattern(study, visit
     assert labels(study, "round", "model", "condition", "pair")[paths[1]] == ("first", "DALL-E 3", "autism", "02")
 
 
+def test_the_pis_word_for_the_control_is_recalled_or_asked_about(study, visit):
+    def folder(round):
+        return {f"{round}/SDXL/{condition}/0{n}.png": picture() for condition in ("autism", "neutral") for n in "12"}
+
+    baseline = folder("baseline")
+    for files, new_rounds in ((baseline, "“baseline”"), (folder("follow-up"), "“follow-up”")):
+        visit.choose(folder=files)
+        (question,) = visit.preview().questions
+        assert dict(visit.answer({question["key"]: "neutral"}).names)["New rounds"] == new_rounds
+        visit.confirm()
+    assert set(labels(study, "condition").values()) == {"autism", "control"}
+
+    visit.choose(folder=baseline)
+    again = visit.preview()
+    assert (again.problems, again.questions, again.changes) == ([], [], False)
+
+    visit.choose({"prompts.csv": "prompt,condition,pair\nA person,neutral,01\nAn autistic person,autism,01"})
+    (question,) = visit.preview().questions
+    visit.answer({question["key"]: "neutral"})
+    visit.confirm()
+    assert study.prompts.count() == 4
+
+
+def test_no_pattern_is_guessed_for_the_pictures_of_images_that_a_sheet_has_labelled(study):
+    paths = [f"dalle/{condition}/{condition}-{n}.png" for condition in ("asd", "neutral") for n in "12"]
+    assert guess_pattern(study, paths)
+    rows = (f"{path.rpartition('/')[2]},DALL-E 3,autism" for path in paths)
+    bring("import_images", study, "\n".join(["image,model,condition", *rows]))
+    assert guess_pattern(study, paths) == ""
+
+
 def test_a_second_models_folder_with_the_same_file_names_does_not_clash(study, tmp_path):
     for model in ("SDXL", "FLUX"):
         folder = write_files(tmp_path / model, {"autism/image (1).jpg": picture(format="JPEG")})

@@ -57,7 +57,8 @@ def move_in(
     for doubt in summary.doubts:
         if doubt.key == NO_CONTROL and (hint := translation.mapping.hint("--control")):
             warnings[warnings.index(doubt.text)] += f" Say which it is{hint}."
-    return Summary(summary.counts, warnings, summary.columns, summary.sample, summary.changes, doubts=summary.doubts)
+    plain = Summary(summary.counts, warnings, summary.columns, summary.sample, summary.changes)
+    return replace(plain, doubts=summary.doubts, names=summary.names)
 
 
 def _read_images(
