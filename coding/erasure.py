@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db.models import Exists, OuterRef
+from django.db import connection
+from django.db.models import F
 
 from coding.assigning import handing_on
 from coding.assigning.handout import Gap
@@ -28,6 +29,7 @@ SCRATCH_SECONDS = 3
 def erasing(study: Study) -> Iterator[None]:
     """The transaction for `erase`. Enter it outside any other, since it first stops the study's running import."""
     with overwriting_afterwards():
+        copies.forget_jobs(study, sparing=[handing_on.JOB])  # first, so that an import's job keeps the reason
         with bulk.erasing_write(study):
             _forget_copies(study)
             yield
@@ -104,20 +106,26 @@ def _set_aside_for_good(member: Member) -> int:
 
 
 def _note_for_browsers(member: Member) -> None:
-    ids = list(member.assignments.order_by("pk").values_list("pk", flat=True))
-    ErasedAssignment.objects.bulk_create((ErasedAssignment(id=each) for each in ids), ignore_conflicts=True)
+    """Plain SQL, because coders wait while this runs and there can be an id for every image."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {ErasedAssignment._meta.db_table} (id) SELECT id FROM {Assignment._meta.db_table}"
+            " WHERE member_id = %s ORDER BY id ON CONFLICT DO NOTHING",
+            [member.pk],
+        )
 
 
 def _forget_earlier_states(member: Member) -> None:
     """The journal says which of their images they had skipped before an import answered them."""
     revised = Rating.objects.filter(assignment__member=member, revision=1).exclude(bulk_write=None)
+    revised = revised.exclude(bulk_write=F("assignment__bulk_write"))  # the others have no entry
     theirs = {str(each) for each in revised.values_list("assignment", flat=True)}
     journal.forget(member.study, ANSWERED_ASSIGNMENTS, lambda entry: entry[0] in theirs)
 
 
 def _gaps_left_by(member: Member) -> list[Gap]:
     """A calibration image that everyone has coded needs no new coder, and would close until they had finished."""
-    waiting = Assignment.objects.filter(batch=OuterRef("batch"), image=OuterRef("image"), state=State.OPEN)
-    rated = member.assignments.filter(state=State.RATED)
-    needed = rated.exclude(~Exists(waiting), batch__kind=Batch.Kind.CALIBRATION)
-    return list(needed.values_list("batch", "image"))
+    calibrations = set(member.study.batches.filter(kind=Batch.Kind.CALIBRATION).values_list("pk", flat=True))
+    unfinished = set(Assignment.objects.filter(batch__in=calibrations, state=State.OPEN).values_list("batch", "image"))
+    rated = member.assignments.filter(state=State.RATED).values_list("batch", "image")
+    return [(batch, image) for batch, image in rated if batch not in calibrations or (batch, image) in unfinished]
