@@ -98,6 +98,10 @@ def settle(job: Job) -> None:
 
 def recover() -> None:
     """End the shifts of dead workers, which releases what they had claimed."""
+    # A beat from a clock that was ahead counts from now. If its worker is alive, it soon beats again.
+    ahead = Shift.objects.filter(heartbeat_at__gt=Now() + lease())
+    if ahead.exists():
+        ahead.update(heartbeat_at=Now())
     # The database's clock, since those of the machines may differ.
     silent = list(Shift.objects.filter(heartbeat_at__lt=Now() - lease()))
     gone = [shift for shift in Shift.objects.filter(machine=this_machine()) if _has_exited(shift.process)]

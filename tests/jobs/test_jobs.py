@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
@@ -115,6 +116,15 @@ def test_a_silent_workers_job_is_offered_again_but_not_for_ever(study):
         lose_worker(job)
         states.append(fresh(job).state)
     assert states == ["waiting", "waiting", "stopped"]
+
+
+def test_a_worker_killed_with_the_clock_an_hour_ahead_loses_its_job_after_one_lease(study):
+    job = control.start(study, None, "test.write", "Export")
+    lose_worker(job, timedelta(hours=-1))
+    assert fresh(job).state == "running"
+    Shift.objects.update(heartbeat_at=F("heartbeat_at") - 2 * control.lease())
+    control.recover()
+    assert fresh(job).state == "waiting"
 
 
 def test_a_killed_commands_job_is_not_handed_to_a_worker(study):
