@@ -126,6 +126,8 @@ def test_images_can_live_in_a_bucket(tmp_path):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_serves_the_demo_outside_the_checkout(tmp_path, source):
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("This copy of the source is not a git clone")
     if source == "wheel":
         subprocess.run(
             [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], capture_output=True, check=True

@@ -209,5 +209,5 @@ def test_the_upgrade_reads_from_the_log_who_could_be_holding_an_account(paula, a
     ]
 
 
-def test_a_very_long_name_is_a_wrong_login(db):
-    assert Client().post("/login/", {"username": "x" * 300_000, "password": "y"}).status_code in (200, 400)
+def test_a_very_long_login_name_is_refused(db):
+    assert Client().post("/login/", {"username": "x" * 300_000, "password": "y"}).status_code == 400
