@@ -14,16 +14,16 @@ from tests.factories import picture
 
 pytestmark = pytest.mark.browser
 CODES = ["white", "child", "male", "puzzle", "blue", "isolation", "negative_emotion", "brain", "nerd", "medical"]
-# For each coder and image, the digits of the codes that they answer Yes.
+# For each coder and image, the keys of the codes that they answer Yes. Digits serve the question about people.
 PRESSES = {
-    "kim": {"a.png": "14", "b.png": "2", "c.png": "40", "d.png": ""},
-    "lee": {"a.png": "14", "b.png": "25", "c.png": "0", "d.png": ""},
-    "sam": {"a.png": "4", "b.png": "2", "c.png": "40", "d.png": "9"},
+    "kim": {"a.png": "ae", "b.png": "c", "c.png": "el", "d.png": ""},
+    "lee": {"a.png": "ae", "b.png": "cf", "c.png": "l", "d.png": ""},
+    "sam": {"a.png": "e", "b.png": "c", "c.png": "el", "d.png": "k"},
 }
 
 
 def answer(coder, image, code):
-    return "yes" if "1234567890"[CODES.index(code)] in PRESSES[coder][image] else "no"
+    return "yes" if "acdefgijkl"[CODES.index(code)] in PRESSES[coder][image] else "no"
 
 
 def test_a_pi_and_three_coders_run_a_study(page_of):
@@ -65,7 +65,7 @@ def test_a_pi_and_three_coders_run_a_study(page_of):
             click(coder, button)
         for number in range(1, 5):
             image = Assignment.objects.get(pk=at_image(coder, number)).image.name
-            press(coder, PRESSES[name][image] + "r⏎")
+            press(coder, PRESSES[name][image] + "r2⏎")
         sees(coder, "You have no more images to code")
 
     click(pi, "Overview")
@@ -86,6 +86,7 @@ def test_a_pi_and_three_coders_run_a_study(page_of):
     entered = [
         (who, image, code, answer(who, image, code)) for who in PRESSES for image in PRESSES[who] for code in CODES
     ]
+    entered += [(who, image, "people_shown", "one") for who in PRESSES for image in PRESSES[who]]
     assert sorted(exported) == sorted(entered)
 
 

@@ -34,8 +34,8 @@ USUAL_MARGIN = 3.0
 LIMITS = (
     "The estimates say what the coders would have found had they coded all these images, and share any bias that the "
     "coders have. Their intervals cover the luck of the sample only. They do not reach to other prompts or new images, "
-    "so they are usually narrower than those of the main results. A poor scorer does not bias them; it only fails to help. "
-    "The machine-only figure is uncorrected and is shown for contrast, not as a finding."
+    "so they are usually narrower than those of the main results. A poor scorer does not bias them; it only fails to "
+    "help. The machine-only figure is uncorrected and is shown for contrast, not as a finding."
 )
 
 
