@@ -29,7 +29,7 @@ class SectionsForm(forms.Form):
 class StatementsForm(forms.ModelForm):
     reviewed_version = forms.TypedChoiceField(
         label="Which version they reviewed",
-        help_text="The Method says if the codebook has changed since.",
+        help_text="It is kept only if you say who reviewed it. The Method says if the codebook has changed since.",
         coerce=int,
         empty_value=None,
         required=False,

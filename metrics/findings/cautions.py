@@ -11,6 +11,7 @@ from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.findings.common import some
 from metrics.findings.contrasts import available_kinds
+from metrics.findings.margins import margin_cautions
 from metrics.findings.people import people_cautions
 from metrics.findings.retests import drift_warning
 from metrics.findings.verdicts import coder_cautions
@@ -32,6 +33,7 @@ def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
     if any(each.contrast.factor == "round" and each.link == "same" for each in conclusions):
         cautions += drift_warning(analysis.data, analysis.outcome)
     cautions += people_cautions(analysis, kind)
+    cautions += margin_cautions(analysis, conclusions)
     return [*cautions, *warnings_of([each.contrast for each in conclusions]), *marginal_caution(analysis, kind)]
 
 

@@ -9,7 +9,9 @@ from coding.answers import rated_assignments
 from metrics.analysis.comparisons import KINDS
 from metrics.choices import PLAN_SETTINGS, Choices, SelectionForm, main_outcome
 from metrics.data.records import Records
+from metrics.findings.margins import width_warning
 from metrics.findings.plan import plan_terms
+from metrics.outcomes import find_outcome
 from metrics.plans import current_plan, record_plan
 from studies.access import pi_view
 from studies.forms import errors_on
@@ -31,8 +33,8 @@ class PlanForm(SelectionForm):
         required=False,
     )
     notes = forms.CharField(
-        label="Hypotheses, stopping rule and other exclusions",
-        help_text="The report quotes this. In an amendment, say what changed and why.",
+        label="Notes: hypotheses, stopping rule and other exclusions",
+        help_text="The report quotes this. An amendment must say here what changed and why.",
         widget=forms.Textarea({"rows": 5}),
         required=False,
         max_length=10_000,
@@ -68,6 +70,8 @@ def plan(request: HttpRequest, member: Member) -> HttpResponseBase:
                 given["margin"],
             )
             messages.success(request, "Nothing changed." if made == previous else "The plan is recorded.")
+            if warning := width_warning(find_outcome(records.codebook, made.outcome), made.margin):
+                messages.warning(request, f"{warning} If that is a slip, amend the plan.")
             return redirect("metrics:plan", member.study.slug)
     plans = member.study.analysis_plans.select_related("author").order_by("-number")
     context = {

@@ -82,8 +82,20 @@ def test_only_a_margin_lets_the_answer_be_no(study):
     assert "equivalent within the margin of ±0.5 points" in change.sentence
 
 
+@pytest.mark.parametrize(("margin", "early"), [(0.5, True), (0.5, False), (1.5, True)])
+def test_a_wide_or_late_margin_is_a_caution_on_the_equivalence_that_it_gives(study, margin, early):
+    if early:
+        record_plan(study, None, "autism", ["condition"], margin=margin)
+    simulate(study, nothing)
+    record_plan(study, None, "autism", ["round_pooled"], notes="Rounds matter most.", margin=margin)
+    summary = " ".join(block.text for block in outcome_summary(analysis_of(study)))
+    for text in (summary, " ".join(answers(study)[3].cautions)):
+        assert ("50% of the outcome’s whole range" in text) == (margin == 1.5)
+        assert ("chosen after coding had begun" in text) == (not early)
+
+
 @pytest.mark.parametrize(
-    ("models", "verdict"), [("ABC", "Yes, it fell"), ("B", "It fell on average, and clearly in B")]
+    ("models", "verdict"), [("ABC", "Yes, it fell"), ("B", "It fell overall; by model, only clearly in B")]
 )
 def test_each_model_is_one_line_that_falls_by_its_tested_change(study, models, verdict):
     simulate(study, falls_in(*models))

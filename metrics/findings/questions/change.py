@@ -173,7 +173,7 @@ def _verdict(main: Sequence[Conclusion], by_model: Sequence[Conclusion]) -> str:
     for verb, side in (("fell", clearly_lower), ("rose", clearly_higher)):
         if len(side(changed)) == len(main):
             if 0 < len(models_in(side(moved))) < models:
-                return f"It {verb} on average, and clearly {_in_which(side(moved), models)}"
+                return f"It {verb} overall; by model, only clearly {_in_which(side(moved), models)}"
             return f"Yes, it {verb}"
     return "For some conditions" if len(changed) < len(main) else "It rose for some conditions and fell for others"
 

@@ -72,7 +72,7 @@ def answer(evidence: Evidence) -> Answer:
     models = models_in(each for excess in found for each in excess.by_model)
     cautions, exhibit = list(_cautions(evidence, found, headline)), partial(_exhibit, found, models, headline)
     if clear := [each for each in found if each.is_clear]:
-        verdict = common.some([each.outcome.name for each in clear], 2)
+        verdict = named((each.outcome.name for each in clear), 2)
         verdict = verdict if clearly_higher(headline) else f"Perhaps: {verdict}"
         return Answer(verdict, _sentence(clear, len(models), headline), cautions, exhibit, opens_sentence=False)
     if all(each.link == "unlinked" for excess in found for each in excess.pooled):

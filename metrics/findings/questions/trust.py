@@ -67,6 +67,9 @@ def _sentence(on_score: str, names: dict[str, list[str]], codes: int) -> str:
 
 def _cautions(evidence: Evidence, names: dict[str, list[str]]) -> Iterator[str]:
     yield from (wording.format(named(names[verdict], 6)) for verdict, wording in _CAUTIONS.items() if names[verdict])
+    scored = [code.name for code in evidence.analysis.outcome.codes] if evidence.score else []
+    if weak := [name for name in names["not_yet"] if name in scored]:
+        yield f"The overall score includes {named(weak, 6)}. Sensitivity, under Comparisons, tests it without."
     data, compared = evidence.analysis.data, evidence.compared_images
     if compared < (coded := max(code.images for code in evidence.codes.values())):
         yield f"This rests on the {compared:,} of {counted(coded, 'image')} that two or more people coded."
