@@ -51,3 +51,11 @@ def progress_of(study: Study, batch: Batch | None = None) -> Progress:
     members = [(member, by_member[member.pk]) for member in study.members.all()]
     working = [(member, tally) for member, tally in members if member.can_be_assigned or tally.total or tally.skipped]
     return Progress(overall, working, [(each, by_batch[each.pk]) for each in study.batches.all()])
+
+
+def images_beside_sample(batch: Batch) -> int:
+    """How many undrawn images a sampled batch has ratings of, which only an import can bring about."""
+    if not batch.sample_size:
+        return 0
+    rated = batch.assignments.filter(state=Assignment.State.RATED)
+    return rated.exclude(image__in=batch.sample.values("image")).values("image").distinct().count()

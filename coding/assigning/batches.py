@@ -10,6 +10,7 @@ from coding.assigning.allocation import allocate
 from coding.assigning.blocks import Place, draw_blocks
 from coding.assigning.coverage import Coverage, assignable_images
 from coding.assigning.handout import Handout
+from coding.assigning.left_out import left_out
 from coding.assigning.preview import summarise
 from coding.assigning.sampling import Draw, draw_images
 from coding.assigning.seats import seats_for
@@ -53,7 +54,7 @@ def assign(study: Study, actor: audit.Actor, plan: Plan, *, dry_run: bool = Fals
         sample = _draw(coverage, batch, plan, rng)
         images = list(sample.drawn) if sample.drawn else coverage.scope(batch)
         if not images:
-            raise UserError("There are no images to assign. An image needs a file, and must not be excluded.")
+            raise _too_few("There are no images to assign. An image needs a file, and must not be excluded.", batch)
         rng.shuffle(images)
         write.keep_alive()
         if batch.pk is None:
@@ -139,7 +140,8 @@ def _draw(coverage: Coverage, batch: Batch, plan: Plan, rng: random.Random) -> D
     population = _population(coverage, batch, plan.sample or 1)
     size = len(population) if plan.sample is None else plan.sample
     if not 1 <= size <= len(population):
-        raise UserError(f"The sample cannot have {size:,}: there are images for at most {len(population):,} here.")
+        most = len(population)
+        raise _too_few(f"The sample cannot have {size:,}: there are images for at most {most:,} here.", batch, most)
     rows = assignable_images(coverage.study).order_by("name")
     columns = rows.values_list("id", "round", "model", "prompt__condition", "prompt__pair")
     places = {
@@ -157,6 +159,10 @@ def _draw(coverage: Coverage, batch: Batch, plan: Plan, rng: random.Random) -> D
         draw = draw_images(list(strata.values()), size, rng)
     batch.sample_size, batch.size_asked, batch.population_size = len(draw.drawn), size, len(population)
     return draw
+
+
+def _too_few(problem: str, batch: Batch, usable: int = 0) -> UserError:
+    return UserError(f"{problem} {left_out(batch, usable)}".strip())
 
 
 def _stage_sample(write: Writer, batch: Batch, sample: Draw) -> None:
@@ -191,5 +197,5 @@ def _population(coverage: Coverage, batch: Batch, size: int) -> set[int]:
         population = {image for image, held in states.items() if all(kind != Kind.CALIBRATION for kind, _ in held)}
         lack = "A sample needs images that have a file, are not excluded and were not used for calibration."
     if not population:
-        raise UserError(f"{lack} There are none.")
+        raise _too_few(f"{lack} There are none.", batch)
     return population

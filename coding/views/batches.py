@@ -12,8 +12,8 @@ from coding.assigning.batches import Plan, assign
 from coding.assigning.changes import close_batch
 from coding.assigning.coverage import Coverage, assignable_images
 from coding.assigning.shortage import short_images
-from coding.models import Batch
-from coding.progress import progress_of
+from coding.models import Batch, Rating
+from coding.progress import images_beside_sample, progress_of
 from coding.versions import current_version
 from generation.models import CALIBRATION_ROUND, Round
 from studies.access import pi_view
@@ -123,6 +123,8 @@ def new_batch(request: HttpRequest, member: Member) -> HttpResponse:
                 messages.success(request, f"Made {counted(summary.counts['New assignments'], 'assignment')}.")
                 return redirect("coding:batch", study.slug, study.batches.get(name=form.cleaned_data["name"]).pk)
             context["summary"] = summary
+            if existing := study.batches.filter(name=form.cleaned_data["name"]).first():
+                context |= {"existing": existing, "has": progress_of(study, existing).overall}
     return render(request, "coding/new_batch.html", context)
 
 
@@ -147,6 +149,8 @@ def batch_page(request: HttpRequest, member: Member, batch_id: int) -> HttpRespo
         return redirect(request.path)
     context: dict[str, Any] = {"batch": batch, "form": form, "progress": progress_of(study, batch)}
     context["codes"] = [code for code in current_version(study).all_codes if code.key in batch.code_keys]
+    context["undrawn"] = images_beside_sample(batch)
+    context["has_imports"] = Rating.objects.filter(assignment__batch=batch, imported=True).exists()
     return render(request, "coding/batch.html", context | _shortages(request, member, batch))
 
 
@@ -164,5 +168,5 @@ def _shortages(request: HttpRequest, member: Member, batch: Batch) -> dict[str, 
 
 
 def _free_name(study: Study, kind: str) -> str:
-    taken = set(study.batches.exclude(seed=None).values_list("name", flat=True))
+    taken = set(study.batches.values_list("name", flat=True))
     return next(name for number in range(1, 10**6) if (name := f"{kind} {number}" if number > 1 else kind) not in taken)

@@ -103,6 +103,14 @@ class Dataset:
         rated.put(self._placed.cells, True)
         return np.asarray(rated.sum(axis=0))
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether a sample makes some of the coded images count for more than others."""
+        if self.design.weights is None:
+            return False
+        weights = self.design.weights[self.coders_per_image() > 0]
+        return bool(len(weights) and np.ptp(weights) > 1e-9)
+
     def _column(self, code: Code) -> Ints:
         return self._placed.answers.values[code.key, code.meaning]
 

@@ -62,19 +62,24 @@ def sample_weights(design: Design, batches: Sequence[Batch]) -> dict[int, float]
     strata = np.zeros(len(design), np.intp)
     for number, rows in enumerate(design.groups().values()):
         strata[rows] = number
-    unsampled = [batch.pk for batch in main if not batch.sample_size]
-    live = Assignment.objects.filter(batch__in=unsampled, state__in=[Assignment.State.OPEN, Assignment.State.RATED])
+    # A sampled batch counts too: ratings of undrawn images can be imported into it.
+    live = Assignment.objects.filter(batch__in=main, state__in=[Assignment.State.OPEN, Assignment.State.RATED])
     coded_anyway = np.isin(design.image_ids, integer_columns(live, "image")[0])
-    weights = weights_from(_chances(sampled, design, strata), strata, coded_anyway)
+    had_a_chance = np.isin(design.image_ids, np.concatenate([population_of(batch) for batch in sampled]))
+    weights = weights_from(_chances(sampled, design, strata), strata, coded_anyway, had_a_chance)
     heavy = weights > 1
     return dict(zip(design.image_ids[heavy].tolist(), weights[heavy].tolist(), strict=True))
 
 
-def weights_from(chances: Floats, strata: Ints, coded_anyway: Mask) -> Floats:
-    """A drawn image stands for 1 / its chance, less the share of its stratum that other batches code."""
-    undrawn = np.isnan(chances)
+def weights_from(chances: Floats, strata: Ints, coded_anyway: Mask, had_a_chance: Mask | bool = True) -> Floats:
+    """A drawn image stands for 1 / its chance, less the share of its stratum's undrawn images that are coded anyway.
+
+    It never stands for an image that could not have been drawn, so such images have no part in that share.
+    """
+    undrawn = np.isnan(chances) & had_a_chance
     uncoded = ratio(np.bincount(strata, undrawn & ~coded_anyway), np.bincount(strata, undrawn))
-    return np.where(undrawn, 1, 1 + (1 / chances - 1) * np.nan_to_num(uncoded, nan=1)[strata])
+    overall = float(np.mean(~coded_anyway[undrawn])) if undrawn.any() else 1  # for a stratum that was drawn whole
+    return np.where(np.isnan(chances), 1, 1 + (1 / chances - 1) * np.nan_to_num(uncoded, nan=overall)[strata])
 
 
 def _chances(batches: Sequence[Batch], design: Design, strata: Ints) -> Floats:

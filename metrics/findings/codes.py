@@ -90,7 +90,7 @@ def _summary(data: Dataset, valued: Valued, images: Mask, which: str) -> str:
         elif each.rule == "none":
             how_many = f"{numbers.percent(share)} of them ({counts[each]})"
             sentences.append(f"In {how_many}, coders saw nothing on the {each.codes[0].scale} scale.")
-    return " ".join([*sentences, *[WEIGHTED] * (data.design.weights is not None)])
+    return " ".join([*sentences, *[WEIGHTED] * data.is_weighted])
 
 
 def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tuple[str, ...]) -> Exhibit:
@@ -98,7 +98,7 @@ def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tup
     shown = varying_factors(group[0].labels for group in groups)
     by_name = {place_name(group[0].labels, shown): group for group in groups}
     note = f"Incidence is the mean over images of the share of coders who saw the code, or of the decision. {FRACTIONS}"
-    note += f" {WEIGHTED}" * (data.design.weights is not None)
+    note += f" {WEIGHTED}" * data.is_weighted
     if len(groups) <= MOST_COLUMNS:
         return _few_groups(key, title, list(valued), by_name, note)
     columns = [

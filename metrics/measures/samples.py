@@ -2,6 +2,7 @@
 
 from coding.models import Batch
 from metrics.data.records import Records
+from metrics.data.sample_coding import sample_coding
 from metrics.data.samples import Sample as Sample
 from metrics.data.samples import population_of
 from studies.text import quoted
@@ -10,8 +11,8 @@ HOW_TO_DRAW = "Under Batches, make a main batch and give it a sample size, so th
 
 
 def only_samples_were_coded(records: Records) -> bool:
-    main = [batch for batch in records.batches if batch.kind == Batch.Kind.MAIN]
-    return bool(main) and all(batch.sample_size and batch.sample_size != batch.population_size for batch in main)
+    found = sample_coding(records)
+    return bool(found and found.together.coded and not found.coded_outside)
 
 
 def random_samples(records: Records) -> tuple[list[Sample], list[str]]:

@@ -8,7 +8,8 @@ from coding.models import Assignment, Batch
 from metrics.choices import PLAN_SETTINGS, Choices, main_outcome
 from metrics.data.records import Records
 from metrics.document.blocks import Block, Text
-from metrics.measures.samples import only_samples_were_coded
+from metrics.findings.samples import sample_notice
+from metrics.measures.scores import scorings_of
 from metrics.pages import PAGES, TO_BATCHES, Page
 from metrics.views.sections import Section
 from studies.access import View
@@ -49,7 +50,9 @@ def standing_of(records: Records) -> dict[str, Any]:
     """What a page with tests says about how far the coding has got."""
     assignments = assignments_of(records.study)
     open_work = assignments.filter(state=Assignment.State.OPEN, batch__kind__in=Batch.RESULT_KINDS)
-    return {"open_assignments": open_work.count(), "sampled": only_samples_were_coded(records)}
+    sampled = sample_notice(records)
+    has_scores = bool(sampled) and scorings_of(records.study).exists()
+    return {"open_assignments": open_work.count(), "sampled": sampled, "has_scores": has_scores}
 
 
 RESULTS = Results()

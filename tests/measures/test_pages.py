@@ -334,7 +334,9 @@ def test_missing_libraries_are_named_before_the_form(reader, monkeypatch, instal
 def test_a_sampled_study_leads_from_its_tests_and_its_summary_to_the_estimates(world, reader):
     world.rate(world.draw(60), "sample")
     world.score()
-    assert "A random sample was coded" in reader.client.get("/studies/made-up/results/comparisons/").text
+    page = reader.client.get("/studies/made-up/results/comparisons/").text
+    assert "A random sample was coded" in page
+    assert "Estimates</a> page answers another question" in page
     blocks = build_report(world.study)[0].blocks
     method = next(place for place, block in enumerate(blocks) if getattr(block, "text", "") == "Method")
     summary = " ".join(block.text for block in blocks[:method])

@@ -8,6 +8,7 @@ from django.db.models import Count, F, Max, Min, Q
 
 from coding.answers import assignments_of, ratings_of
 from coding.models import Assignment, Batch, Decision, Dissent
+from coding.progress import images_beside_sample
 from exports.report.method.materials import day
 from exports.report.method.sampling import sampling
 from exports.team_facts import roles_were_lost, team_facts
@@ -115,8 +116,11 @@ def _coders_per_image(batch: Batch) -> Entry:
 
 
 def _sample(batch: Batch) -> str | None:
+    if not batch.sample_size:
+        return None
     by_block = ", by block" * (batch.sample_by == Batch.SampleBy.BLOCK)
-    return f"{batch.sample_size:,} of {batch.population_size or 0:,}{by_block}" if batch.sample_size else None
+    others = f", and {count:,} not drawn" if (count := images_beside_sample(batch)) else ""
+    return f"{batch.sample_size:,} of {batch.population_size or 0:,}{by_block}{others}"
 
 
 def blinding(data: Dataset) -> Iterator[Block]:
