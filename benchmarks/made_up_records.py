@@ -9,6 +9,7 @@ from coding.models import Batch, Code, CodebookVersion
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
 from metrics.data.design import ABSENT, Design, Factor
+from metrics.data.periods import Periods
 from metrics.data.records import Records
 from metrics.outcomes import find_outcome
 from metrics.stats.arrays import Floats, Ints, Mask
@@ -71,7 +72,7 @@ class MadeUpRecords(Records):
         codebook.all_codes = list(codes)
         self.design, self.versions = design, {1: codebook}
         self.batches, self.members, self.calibration_images = [], [], []
-        self.decisions, self.prompts_by_tag = {}, {}
+        self.decisions, self.prompts_by_tag, self.periods = {}, {}, Periods()
         self._ratings: list[tuple[Batch, Member, Ints, Ints]] = []
         self._answers: dict[frozenset[str], Answers] = {}
 

@@ -143,6 +143,16 @@ class Contrast:
         bounds = (self.lowest, self.lowest + self.span)
         return [_mean(side, count, *bounds) for side, count in zip(self.unit_means, images, strict=True)]
 
+    def without_stratum(self, at: int) -> "Contrast":
+        return replace(self, strata=[*self.strata[:at], *self.strata[at + 1 :]])
+
+    def differences_without_each_stratum(self) -> Floats:
+        """With the sign of `primary`. It keeps the pooled weights, so it is quick, and exact in a balanced design."""
+        complete, weights = self._complete.any(axis=0), self._weights()
+        values = np.nan_to_num([[cell.by_pair[0][complete] for cell in stratum] for stratum in self.strata])
+        totals, shares = np.einsum("mp,s,msp->m", weights, self._signs, values), weights.sum(axis=1)
+        return ratio(totals.sum() - totals, shares.sum() - shares)
+
     def units_of_images(self, *, turned: bool = False) -> Ints:
         """For the images of `sides` in turn: a number for their pair, or for the pairs that share a file with it."""
         cells = [cell for side in list(zip(*self.strata, strict=True))[:: -1 if turned else 1] for cell in side]
@@ -211,25 +221,27 @@ class Contrast:
         return factorize(_unit_of_each_pair(cells, compared)[self._complete.any(axis=0)])[1]
 
     def _by_unit(self, by_pair: Callable[[Cell], Floats]) -> Floats:
-        """From each cell's (pairs, ...) to (sides, units, ...).
-
-        Within a pair, every side gives a pooled model the same weight. Otherwise a model with more images on one
-        side, after refusals say, would pass its own style off as an effect of the condition.
-        """
-        complete = self._complete.any(axis=0)
-        weights = (self._complete / (1 / np.maximum(self._sizes, 1)).sum(axis=1))[:, complete]
-        weights /= weights.sum(axis=0) * np.bincount(self._units)[self._units]
-        if weighted_sample := self._sampled_unevenly:
-            weights = self._as_if_all_were_coded(weights)
+        """From each cell's (pairs, ...) to (sides, units, ...)."""
+        complete, weights = self._complete.any(axis=0), self._weights()
         values = np.nan_to_num([[by_pair(cell)[complete] for cell in stratum] for stratum in self.strata])
         weighted = np.einsum("mp,msp...->ps...", weights, values)
         totals = np.zeros((self.units, *weighted.shape[1:]))
         np.add.at(totals, self._units, weighted)
-        if weighted_sample:
+        if self._sampled_unevenly:
             # Units now differ in weight. These stand-ins have the weighted mean, and its standard error.
             overall, of_unit = totals.mean(axis=0), np.bincount(self._units, weights.sum(axis=0))
             totals += np.multiply.outer(1 - of_unit, overall)
         return totals.swapaxes(0, 1)
+
+    def _weights(self) -> Floats:
+        """(strata, complete pairs).
+
+        Within a pair, every side gives a pooled model the same weight. Otherwise a model with more images on one
+        side, after refusals say, would pass its own style off as an effect of the condition.
+        """
+        weights = (self._complete / (1 / np.maximum(self._sizes, 1)).sum(axis=1))[:, self._complete.any(axis=0)]
+        weights /= weights.sum(axis=0) * np.bincount(self._units)[self._units]
+        return self._as_if_all_were_coded(weights) if self._sampled_unevenly else weights
 
     @cached_property
     def _sampled_unevenly(self) -> bool:

@@ -28,7 +28,9 @@ def shows_people(data: Dataset, nobody: Outcome) -> Mask:
 def with_people_only(analysis: Stereotyping) -> Stereotyping:
     nobody = nobody_outcome(analysis.data)
     assert nobody
-    return Stereotyping(analysis.data.only(shows_people(analysis.data, nobody)), analysis.outcome)
+    return Stereotyping(
+        analysis.data.only(shows_people(analysis.data, nobody)), analysis.outcome, margin=analysis.margin
+    )
 
 
 def gaps_in_people(data: Dataset) -> list[Conclusion]:

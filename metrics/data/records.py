@@ -7,6 +7,7 @@ from coding.models import Batch, CodebookVersion
 from coding.versions import published_versions
 from generation.prompts.listing import tag_label
 from metrics.data.design import Design, load_design
+from metrics.data.periods import Periods, load_periods
 from metrics.data.samples import sample_weights
 from studies.models import Member, Study
 
@@ -51,6 +52,10 @@ class Records:
     @cached_property
     def calibration_images(self) -> list[int]:
         return list(calibration_assignments(self.study).values_list("image", flat=True).distinct())
+
+    @cached_property
+    def periods(self) -> Periods:
+        return load_periods(self.study)
 
     @cached_property
     def prompts_by_tag(self) -> dict[str, list[int]]:

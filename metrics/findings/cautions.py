@@ -12,8 +12,9 @@ from metrics.data.dataset import Dataset
 from metrics.findings.common import some
 from metrics.findings.contrasts import available_kinds
 from metrics.findings.margins import margin_cautions
+from metrics.findings.one_model import one_model_cautions
 from metrics.findings.people import people_cautions
-from metrics.findings.retests import drift_warning
+from metrics.findings.retests import drift_warning, uncorrected_rounds
 from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
@@ -29,9 +30,9 @@ _WORDING = {
 def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
     """Those that belong to one kind of comparison. Low agreement and unfinished coding bear on every kind."""
     conclusions = analysis.conclusions(kind)
-    cautions = coder_cautions(conclusions)
-    if any(each.contrast.factor == "round" and each.link == "same" for each in conclusions):
-        cautions += drift_warning(analysis.data, analysis.outcome)
+    cautions = [*one_model_cautions(analysis.outcome, conclusions), *coder_cautions(conclusions)]
+    if rounds := uncorrected_rounds(conclusions):
+        cautions += drift_warning(analysis.data, analysis.outcome, rounds)
     cautions += people_cautions(analysis, kind)
     cautions += margin_cautions(analysis, conclusions)
     return [*cautions, *warnings_of([each.contrast for each in conclusions]), *marginal_caution(analysis, kind)]

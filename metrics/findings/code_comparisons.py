@@ -24,6 +24,7 @@ from metrics.findings.contrasts import (
     row_names,
     shared_place,
 )
+from metrics.findings.one_model import by_code_cautions
 from metrics.findings.verdicts import coder_cautions
 from metrics.outcomes import Outcome, outcomes_of
 from metrics.stats import effects
@@ -59,6 +60,7 @@ def code_comparisons(data: Dataset, kind: str, *, with_agreement: bool = True) -
     yield Text(_summary(rows, across), "lead")
     warnings = agreement_warnings(data, (row.outcome for row in rows)) if with_agreement else []
     warnings += [*coder_cautions(list(across.values())), *warnings_of(list(across))]
+    warnings += by_code_cautions((row.outcome, across[row.contrast]) for row in rows)
     yield from (Text(warning, "warning") for warning in warnings)
     for is_share in (True, False):
         if alike := [row for row in rows if row.outcome.is_share == is_share]:

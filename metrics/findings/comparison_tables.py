@@ -112,8 +112,17 @@ def paired_table(title: str, outcome: Outcome, contrasts: Sequence[Contrast], te
         notes.append("dz is Cohen’s effect size for paired data.")
     notes += [BRACKETS, _families(paired)]
     if margin is not None:
-        notes.append(f"Equivalence p is of two one-sided tests against a margin of {margin_phrase(outcome, margin)}.")
+        notes.append(equivalence_note(outcome, margin))
     return table(f"{title}: paired tests", columns, rows, " ".join(notes))
+
+
+def equivalence_note(outcome: Outcome, margin: float | None) -> str:
+    if margin is None:
+        return ""
+    return (
+        f"Equivalence p is of two one-sided tests against a margin of {margin_phrase(outcome, margin)}. It is "
+        "unadjusted, and so is the verdict “Equivalent”."
+    )
 
 
 def rank_table(title: str, contrasts: Sequence[Contrast], tests: Tests) -> Table:

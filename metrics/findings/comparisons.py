@@ -3,16 +3,16 @@ from collections.abc import Iterator, Sequence
 from metrics.analysis.comparisons import adjusted_tests
 from metrics.analysis.contrast import Contrast, warnings_of
 from metrics.analysis.stereotyping import Stereotyping
-from metrics.document import numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, Text, section
 from metrics.findings import comparison_tables, contrasts
 from metrics.findings.cautions import agreement_warnings, marginal_caution
-from metrics.findings.common import LINES, RANKS_OVERSTATE, fits_a_figure, points_of
+from metrics.findings.common import LINES, fits_a_figure, points_of
 from metrics.findings.contrasts import available_kinds as available_kinds
+from metrics.findings.one_model import one_model_cautions
+from metrics.findings.overall_tests import overall_summary
 from metrics.findings.people import people_cautions
-from metrics.findings.retests import drift_sentences
+from metrics.findings.retests import drift_sentences, uncorrected_rounds
 from metrics.findings.verdicts import coder_cautions
-from studies.text import counted
 
 MOST_PRINTED_PAIRS = 30
 NOTHING_TO_COMPARE = (
@@ -88,7 +88,7 @@ def _findings(analysis: Stereotyping, kind: str, *, brief: bool) -> Iterator[Blo
     if kind != "gap":
         yield Exhibit(f"{key}-ranks", comparison_tables.rank_table(title, pairwise, tests), supplementary=folded)
     if overall:
-        yield Text(f"{_overall_summary(overall)} {RANKS_OVERSTATE}")
+        yield Text(overall_summary(overall))
         yield Exhibit(f"{key}-overall", comparison_tables.overall_table(title, overall))
 
 
@@ -102,32 +102,15 @@ def _cautions(analysis: Stereotyping, pairwise: Sequence[Contrast]) -> Iterator[
     # The caution on people is the same for every comparison with the controls, so it stands by the first.
     about_people = people_cautions(analysis, kind) if kind == "condition" else []
     warnings = [*coder_cautions(conclusions), *about_people, *warnings_of(pairwise), *marginal_caution(analysis, kind)]
+    warnings = [*one_model_cautions(analysis.outcome, conclusions), *warnings]
     yield from (Text(warning, "warning") for warning in warnings)
-    if all(each.link != "same" for each in conclusions):
+    rounds = uncorrected_rounds(conclusions)
+    if not rounds or not (drift := drift_sentences(analysis.data, analysis.outcome, rounds)):
         return
     if kind == "gap":
         yield Text(GAP_AND_DRIFT)
     elif kind == next((each for each in available_kinds(analysis) if each in ("round_pooled", "round")), None):
-        yield Text(drift_sentences(analysis.data, analysis.outcome))
-
-
-def _overall_summary(overall: Sequence[Contrast]) -> str:
-    tests = [named["kruskal_wallis"] for named in adjusted_tests(overall).values()]
-    what, results = f"{overall[0].factor}s", [test.result for test in tests]
-    clear = sum(map(contrasts.is_significant, tests))
-    if len(results) > 1:
-        sets = counted(len(results), "set")
-        return (
-            f"Taken together, the {what} differ in {clear or 'none'} of {sets} of images, "
-            "by the Kruskal-Wallis test with Holm adjustment."
-        )
-    (result,) = results
-    if result.p is None or result.statistic is None:
-        return result.reason
-    return (
-        f"Taken together, the {what} {'differ' if clear else 'show no clear difference'} by the Kruskal-Wallis test, "
-        f"H({result.df}) = {numbers.decimal(result.statistic)}, {numbers.p_phrase(result.p)}."
-    )
+        yield Text(drift)
 
 
 def _chart(title: str, analysis: Stereotyping, pairwise: Sequence[Contrast]) -> DotChart | None:

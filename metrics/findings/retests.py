@@ -1,6 +1,7 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from metrics.analysis.agreement import Question
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.retests import Retest, retests_of
 from metrics.data.dataset import Dataset
 from metrics.document import numbers
@@ -12,13 +13,20 @@ from metrics.outcomes import Outcome
 from studies.text import counted
 
 NO_RETESTS = "There are no retest answers, so a change in the coders cannot be told from a change in the models."
+CODED_APART = f"The rounds were coded separately. {NO_RETESTS}"
+UNDATED = (
+    "The ratings were imported without their dates, and there are no retest answers. If the rounds were coded at "
+    "different times, a change between them could come from the coders."
+)
+
+Rounds = Collection[frozenset[str]]  # the pairs of rounds that are compared
 
 
 def retest_findings(data: Dataset) -> list[Block]:
     retests = retests_of(data.records, data.selection)
     if not retests:
-        advice = "To find out, assign a retest batch. It mixes earlier images, unmarked, into the coders’ later work."
-        return [Text(NO_RETESTS, "lead"), Text(advice, "advice")]
+        advice = "To measure drift, assign a retest batch. It mixes earlier images, unmarked, into the coders’ work."
+        return [Text(_without_retests(data) or "There are no retest answers.", "lead"), Text(advice, "advice")]
     if len(retests) == 1:
         return list(_findings(retests[0], "retest"))
     return [
@@ -28,8 +36,22 @@ def retest_findings(data: Dataset) -> list[Block]:
     ]
 
 
-def drift_sentences(data: Dataset, outcome: Outcome) -> str:
-    """To stand beside a comparison of rounds."""
+def uncorrected_rounds(conclusions: Iterable[Conclusion]) -> Rounds:
+    """Those that the same coders read, so that nothing is subtracted for a change in them."""
+    found = (each.contrast for each in conclusions if each.contrast.factor == "round" and each.link == "same")
+    return {frozenset(contrast.levels) for contrast in found}
+
+
+def _without_retests(data: Dataset, rounds: Rounds | None = None) -> str:
+    """Nothing where the rounds were mixed in the coders' work, since a drift then touches both alike."""
+    periods = data.records.periods
+    if any(rounds is None or pair in rounds for pair in periods.apart):
+        return CODED_APART
+    return UNDATED if periods.undated and rounds else ""
+
+
+def drift_sentences(data: Dataset, outcome: Outcome, rounds: Rounds | None = None) -> str:
+    """To stand beside a comparison of rounds. It is empty if there is nothing to say."""
     drifts = [
         (retest.batch.name, retest.adjusted_drift(outcome)) for retest in retests_of(data.records, data.selection)
     ]
@@ -40,7 +62,7 @@ def drift_sentences(data: Dataset, outcome: Outcome) -> str:
         if drift.images
     ]
     if not sentences:
-        return NO_RETESTS
+        return _without_retests(data, rounds)
     bounds = [
         abs(bound)
         for _, drift in drifts
@@ -57,10 +79,13 @@ def drift_sentences(data: Dataset, outcome: Outcome) -> str:
     return " ".join(sentences)
 
 
-def drift_warning(data: Dataset, outcome: Outcome) -> Iterator[str]:
+def drift_warning(data: Dataset, outcome: Outcome, rounds: Rounds) -> Iterator[str]:
     """For a comparison of rounds that had the same coders, and so is not corrected."""
-    for retest in retests_of(data.records, data.selection):
-        if (drift := retest.adjusted_drift(outcome)).is_clear:
+    drifts = [retest.adjusted_drift(outcome) for retest in retests_of(data.records, data.selection)]
+    if not any(drift.images for drift in drifts) and _without_retests(data, rounds) == CODED_APART:
+        yield CODED_APART
+    for drift in drifts:
+        if drift.is_clear:
             yield (
                 f"The team’s own reading of {counted(drift.images, 'image')} changed in a retest, on "
                 f"{shift_phrase(drift)}, so a change between rounds could come from the coders."

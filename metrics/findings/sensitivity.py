@@ -10,22 +10,24 @@ import numpy as np
 from coding.codec import NOT_SURE
 from coding.models import Code
 from metrics.analysis.agreement import code_question
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import Contrast
 from metrics.analysis.people import nobody_outcome, shows_people, with_people_only
+from metrics.analysis.robustness import ABOUT_AS_LARGE as ABOUT_AS_LARGE
+from metrics.analysis.robustness import LOST, Fate, fate
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.selection import COMBINE
 from metrics.document import numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, Text
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
-from metrics.findings.comparison_tables import p_entry
+from metrics.findings.comparison_tables import equivalence_note, p_entry, verdict_name
 from metrics.findings.comparisons import available_kinds
 from metrics.findings.contrasts import difference_axis, direction_note, kind_name, row_names, shared_place
 from metrics.findings.people import is_about_people, people_findings
 from metrics.findings.stereotyping import no_values
-from metrics.findings.verdicts import coder_cautions
+from metrics.findings.verdicts import COMPARED, coder_cautions
 from metrics.stats import means
-from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.text import counted
 
 MAIN = "Main analysis"
@@ -35,9 +37,10 @@ NOTHING_TO_VARY = (
     "results are robust."
 )
 MOST_CONTRASTS = 8
+MOST_CHECKED = 40  # comparisons of one kind. Each is run again under every choice.
+IN_SUMMARY = ("condition", "round_pooled", "round", "gap")
 MOST_TAG_VALUES = 12  # A tag with more values names single prompts, not kinds of prompt.
 MOST_TAGS = 20
-ABOUT_AS_LARGE = 0.8  # of the main estimate
 
 # A name, and the change to the selection. "people_only" and "codes" change the images and the scale instead.
 Alternatives = dict[str, dict[str, Any]]
@@ -83,8 +86,8 @@ def variant(analysis: Stereotyping, change: dict[str, Any]) -> Stereotyping:
     if "people_only" in change:
         return with_people_only(analysis)
     if "codes" in change:
-        return Stereotyping(analysis.data, replace(analysis.outcome, codes=change["codes"]))
-    return Stereotyping(analysis.data.varied(**change), analysis.outcome)
+        return Stereotyping(analysis.data, replace(analysis.outcome, codes=change["codes"]), margin=analysis.margin)
+    return Stereotyping(analysis.data.varied(**change), analysis.outcome, margin=analysis.margin)
 
 
 def _explained(variants: dict[str, Stereotyping]) -> str:
@@ -116,6 +119,8 @@ class Row:
     choice: str
     name: str
     contrast: Contrast | None  # None where the choice leaves no images to compare
+    conclusion: Conclusion | None = None
+    fate: Fate = "untested"
 
 
 def sensitivity_findings(
@@ -126,25 +131,52 @@ def sensitivity_findings(
     if not choices:
         return [Text(NOTHING_TO_VARY, "lead")]
     variants = {MAIN: analysis} | {name: variant(analysis, change) for name, change in choices.items()}
-    kinds = available_kinds(analysis)
-    kind = kind if kind and analysis.comparisons.of_kind(kind) else next(iter(kinds), "")
-    tested = [contrast for contrast in analysis.comparisons.of_kind(kind) if contrast.shown.p is not None]
+    kinds = [kind] if kind and analysis.comparisons.of_kind(kind) else _main_kinds(analysis)
+    tables = {kind: rows for kind in kinds if (rows := _rows(variants, kind))}
     title = f"{analysis.outcome.name} {under}"
-    return list(_contrasts(variants, tested, title) if tested else _means(variants, title))
+    if not tables:
+        return list(_means(variants, title))
+    blocks: list[Block] = [Text(" ".join(_summary(rows, len(choices)) for rows in tables.values()), "lead")]
+    for number, (kind, rows) in enumerate(tables.items()):
+        blocks += _contrasts(
+            variants, rows, title, f"sensitivity-{kind.replace('_', '-')}" if number else "sensitivity"
+        )
+    return blocks
 
 
-def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], heading: str) -> Iterator[Block]:
-    main, outcome = tested[:MOST_CONTRASTS], variants[MAIN].outcome
-    found = {name: {c.identity: c for c in each.comparisons.contrasts} for name, each in variants.items()}
-    rows = [
-        Row(choice, name, found[choice].get(contrast.identity))
-        for contrast, name in zip(main, row_names(main), strict=True)
-        for choice in variants
-    ]
-    yield Text(_summary(rows, len(variants) - 1), "lead")
-    yield from (Text(caution, "warning") for caution in coder_cautions(variants[MAIN].conclusions(main[0].kind)))
+def _main_kinds(analysis: Stereotyping) -> list[str]:
+    """Every planned one, and the others of the report's Summary unless they are too many to check there."""
+    kinds = available_kinds(analysis)
+    few = [kind for kind in IN_SUMMARY if len(analysis.comparisons.of_kind(kind)) <= MOST_CHECKED]
+    return [kind for kind in kinds if analysis.is_planned(kind) or kind in (kinds[0], *few)]
+
+
+def _tested(analysis: Stereotyping, kind: str) -> list[Conclusion]:
+    return [each for each in analysis.conclusions(kind) if each.result.p is not None]
+
+
+def _rows(variants: dict[str, Stereotyping], kind: str) -> list[Row]:
+    tested = _tested(variants[MAIN], kind)
+    main = tested if len(tested) <= MOST_CHECKED else tested[:MOST_CONTRASTS]
+    found = {
+        choice: {each.contrast.identity: each for each in analysis.conclusions(kind)}
+        for choice, analysis in variants.items()
+        if main
+    }
+    rows = []
+    for usual, name in zip(main, row_names([each.contrast for each in main]), strict=True):
+        for choice, conclusions in found.items():
+            other = conclusions.get(usual.contrast.identity)
+            rows.append(Row(choice, name, other.contrast if other else None, other, fate(usual, other)))
+    return rows
+
+
+def _contrasts(variants: dict[str, Stereotyping], rows: Sequence[Row], heading: str, key: str) -> Iterator[Block]:
+    main, analysis = [row.contrast for row in rows if row.choice == MAIN and row.contrast], variants[MAIN]
+    outcome, tested = analysis.outcome, _tested(analysis, main[0].kind)
+    yield from (Text(caution, "warning") for caution in coder_cautions(analysis.conclusions(main[0].kind)))
     if len(tested) > len(main):
-        yield Text(f"This covers the first {len(main)} of {len(tested):,} comparisons.")
+        yield Text(f"This covers the first {len(main)} of {len(tested):,} comparisons {COMPARED[main[0].kind]}.")
         yield Text("Choose a round, model or condition to see the others.", "advice")
     columns = [
         Column("Comparison", visible=len(main) > 1),
@@ -153,14 +185,19 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
         Column("Difference", common.difference_format(outcome), interval=True),
         Column("dz", numbers.decimal),
         Column("p", numbers.p_value),
+        Column("Holm p", numbers.p_value, visible=len(tested) > 1),
+        Column("Equivalence p", numbers.p_value, visible=analysis.margin is not None),
+        Column("Verdict"),
     ]
     entries: list[list[Entry]] = []
     for row in rows:
-        if row.contrast is None:
-            entries.append([row.name, row.choice, 0, None, None, None])
+        if (found := row.conclusion) is None:
+            entries.append([row.name, row.choice, 0, None, None, None, None, None, "Not tested"])
         else:
-            test = row.contrast.shown
-            entries.append([row.name, row.choice, row.contrast.pairs, test.difference, test.cohen_dz, p_entry(test)])
+            test = found.result
+            verdict = "Not tested" if test.p is None else verdict_name(found)
+            figures = [found.contrast.pairs, test.difference, test.cohen_dz, p_entry(test)]
+            entries.append([row.name, row.choice, *figures, found.p_holm, found.equivalence_p, verdict])
     points = [
         point
         for row in rows
@@ -171,54 +208,44 @@ def _contrasts(variants: dict[str, Stereotyping], tested: Sequence[Contrast], he
     kind = kind_name(main[0])
     title = f"{heading}: {kind[0].lower()}{kind[1:]}{shared_place(main)}"
     chart = DotChart(title, axis, points, references=[0], percent=outcome.is_share, note=common.LINES)
-    note = (
-        f"{axis}, with unadjusted paired t tests. Each row changes one choice.{_explained(variants)} {common.BRACKETS}"
-    )
-    content = table(title, columns, entries, direction_note(main[0]) + note)
-    yield Exhibit(
-        "sensitivity", content, chart if common.fits_a_figure(points) else None, len(rows) > common.MOST_PRINTED_TESTS
-    )
-
-
-def _conclusion(contrast: Contrast | None) -> int | None:
-    """The direction of a clear difference, 0 for none, or None if there is no test."""
-    if contrast is None or contrast.shown.p is None:
-        return None
-    return int(np.sign(contrast.shown.statistic or 0)) if contrast.shown.p < SIGNIFICANCE_LEVEL else 0
-
-
-def _only_less_precise(contrast: Contrast, main: Contrast) -> bool:
-    """Whether a clear difference is lost through having fewer pairs, while its estimate holds."""
-    found, usual = ((each.shown.difference and each.shown.difference.value) or 0 for each in (contrast, main))
-    lost = bool(_conclusion(main)) and _conclusion(contrast) == 0
-    return lost and contrast.pairs < main.pairs and found / usual >= ABOUT_AS_LARGE
+    holm = " Holm p is adjusted for the tests of this kind under the same choice." * (len(tested) > 1)
+    notes = [
+        f"{direction_note(main[0])}{axis}, with paired t tests.",
+        f"Each row changes one choice.{_explained(variants)}{holm}",
+        equivalence_note(outcome, analysis.margin),
+        common.BRACKETS,
+    ]
+    content = table(title, columns, entries, " ".join(filter(None, notes)))
+    minor = key != "sensitivity" and len(main) > 1 and not analysis.is_planned(main[0].kind)
+    drawn = common.fits_a_figure(points) and len(main) <= MOST_CONTRASTS and not minor
+    yield Exhibit(key, content, chart if drawn else None, minor or len(rows) > common.MOST_PRINTED_TESTS)
 
 
 def _summary(rows: Sequence[Row], choices: int) -> str:
+    """For one kind of comparison, which it names."""
     main = {row.name: row.contrast for row in rows if row.choice == MAIN and row.contrast}
-    untested = list(dict.fromkeys(row.choice for row in rows if _conclusion(row.contrast) is None))
-    changed: list[str] = []
+    untested = list(dict.fromkeys(row.choice for row in rows if row.fate == "untested"))
+    changed = list(dict.fromkeys(row.choice for row in rows if row.fate in (*LOST, "gained")))
     thinned: dict[str, str] = {}
     for row in rows:
-        if row.contrast and _conclusion(row.contrast) not in (None, _conclusion(main[row.name])):
-            if _only_less_precise(row.contrast, main[row.name]):
-                thinned.setdefault(row.choice, f"{row.choice} ({row.contrast.pairs} of {main[row.name].pairs} pairs)")
-            elif row.choice not in changed:
-                changed.append(row.choice)
-    tried = counted(choices, "other choice")
+        if row.contrast and row.fate == "thinned":
+            thinned.setdefault(row.choice, f"{row.choice} ({row.contrast.pairs} of {main[row.name].pairs} pairs)")
+    tried, verdict = counted(choices, "other choice"), "the verdict" if len(main) == 1 else "a verdict"
+    which = "comparison" if len(main) == 1 else f"{len(main)} comparisons"
+    finding = f"For the {which} {COMPARED[next(iter(main.values())).kind]}, "
     if changed:
-        finding = f"Whether a difference is clear, or its direction, changes under {len(changed)} of {tried}: "
+        finding += f"{verdict} changes under {len(changed)} of {tried}: "
         finding += f"{common.some([f'“{choice}”' for choice in changed])}."
     elif thinned:
-        finding = f"Of {tried} tried, none reverses a clear difference or makes it much smaller."
+        finding += f"of {tried} tried, none overturns {verdict}."
     else:
-        finding = f"Of {tried} tried, none changes whether a difference is clear, or its direction."
+        finding += f"of {tried} tried, none changes {verdict} or the direction of a clear difference."
     if thinned:
         finding += (
-            " A difference is about as large or larger, but no longer clear with fewer pairs left, under: "
+            " An estimate holds, but its verdict is no longer clear with fewer pairs left, under: "
             f"{common.some(list(thinned.values()))}."
         )
-    return finding + (f" Some tests could not be run under {_named(untested)}." if untested else "")
+    return finding + (f" Some tests could not be run or judged under {_named(untested)}." if untested else "")
 
 
 def _named(choices: Sequence[str]) -> str:

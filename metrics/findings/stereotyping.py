@@ -16,6 +16,7 @@ from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.common import BRACKETS, LINES, level_name, place_name, value_format, varying_factors
 from metrics.findings.comparison_tables import headline_table
+from metrics.findings.one_model import one_model_cautions
 from metrics.findings.verdicts import MOST_SENTENCES, finding
 from metrics.outcomes import Outcome
 from studies.text import counted, listed
@@ -28,8 +29,10 @@ def stereotyping_findings(analysis: Stereotyping, tests: Sequence[Block] = ()) -
     if not analysis.cells:
         return no_values(analysis)
     headline = _headline(analysis)
+    stated = headline if len(headline) <= MOST_SENTENCES else []
     return [
         Text(level_summary(analysis), "lead"),
+        *(Text(caution, "warning") for caution in one_model_cautions(analysis.outcome, stated)),
         *([Exhibit("headline", headline_table(analysis.outcome, headline))] if headline else []),
         *_means(analysis),
         *section("Distribution", _distribution(analysis)),

@@ -37,7 +37,7 @@ def tally(outcome: Outcome, tested: Sequence[Conclusion]) -> str:
     counts = [f"{how_many(sum(each.is_different for each in tested))} showed a clear difference after Holm adjustment"]
     if margin := tested[0].margin:
         equivalent = how_many(sum(each.is_equivalent for each in tested))
-        counts.append(f"{equivalent} showed equivalence within {margin_phrase(outcome, margin)}")
+        counts.append(f"{equivalent} showed equivalence within {margin_phrase(outcome, margin)} in unadjusted tests")
     if unlinked := sum(each.link == "unlinked" for each in tested):
         counts.append(f"{how_many(unlinked)} could not be judged because the coders differed")
     return f"Of {len(tested):,} paired comparisons {COMPARED[tested[0].contrast.kind]}, {listed(counts)}."

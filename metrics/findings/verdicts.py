@@ -160,7 +160,8 @@ def _statistics(outcome: Outcome, conclusion: Conclusion) -> str:
     if conclusion.equivalence_p is None or conclusion.link == "unlinked" or conclusion.verdict == "different":
         return text
     bounds = numbers.interval(equivalence_interval(result), show)
-    return f"{text}; for equivalence, 90% CI of the difference {bounds}, {numbers.p_phrase(conclusion.equivalence_p)}"
+    p = f"{'unadjusted ' if conclusion.family_size > 1 else ''}{numbers.p_phrase(conclusion.equivalence_p)}"
+    return f"{text}; for equivalence, 90% CI of the difference {bounds}, {p}"
 
 
 def _verdict(outcome: Outcome, conclusion: Conclusion) -> str:

@@ -1,7 +1,11 @@
 """Coder by coder, between groups and across retests."""
 
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.utils import timezone
+
+from coding.models import Rating
 from metrics.analysis.agreement import alpha_without_each_coder, code_question
 from metrics.analysis.retests import retests_of
 from metrics.data.dataset import Dataset
@@ -82,7 +86,8 @@ def test_a_retest_measures_agreement_within_coders_and_the_drift_of_new_ones(stu
 
 def test_the_coders_drift_stands_beside_a_comparison_of_rounds(study):
     with_degrees(study, [3, 2, 1], round="first")
+    Rating.objects.update(created_at=timezone.now() - timedelta(days=365))
     with_degrees(study, [1, 1, 2], round="second")
-    assert NO_RETESTS in run("stereotyping", study.slug)
+    assert NO_RETESTS in " ".join(run("stereotyping", study.slug).split())
     rate(coder(study, "ada"), study.images.order_by("id").first(), "yyn", kind="retest")
     assert "When the team coded 1 image again in batch “retest”" in run("stereotyping", study.slug)

@@ -11,6 +11,7 @@ from metrics.document import numbers
 from metrics.document.blocks import Exhibit, Point, SlopeChart
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common, verdicts
+from metrics.findings.one_model import resting_on
 from metrics.findings.questions.answer import (
     A_LEAD,
     CANNOT_TELL,
@@ -167,13 +168,16 @@ def _verdict(main: Sequence[Conclusion], by_model: Sequence[Conclusion]) -> str:
             sides = {"fell": clearly_lower(moved), "rose": clearly_higher(moved)}
             where = listed(f"{verb} {_in_which(found, models)}" for verb, found in sides.items() if found)
             return f"Little overall, but it {where}"
-        return "Only slightly" if any(each.is_different for each in main) else "No"
+        verdict = "Only slightly" if any(each.is_different for each in main) else "No"
+        return f"{verdict}, but that rests on {model}" if (model := resting_on(main)) else verdict
     if not changed:
         return "No clear change overall" if moved else CANNOT_TELL
     for verb, side in (("fell", clearly_lower), ("rose", clearly_higher)):
         if len(side(changed)) == len(main):
             if 0 < len(models_in(side(moved))) < models:
                 return f"It {verb} overall; by model, only clearly {_in_which(side(moved), models)}"
+            if model := resting_on(changed):
+                return f"It {verb} overall, but that rests on {model}"
             return f"Yes, it {verb}"
     return "For some conditions" if len(changed) < len(main) else "It rose for some conditions and fell for others"
 
@@ -198,7 +202,8 @@ def _several(outcome: Outcome, main: Sequence[Conclusion]) -> str:
         if found
     ]
     if same := [each for each in main if each.is_equivalent]:
-        clauses.append(f"stayed within {verdicts.margin_phrase(outcome, same[0].margin or 0)} for {which(same)}")
+        margin = verdicts.margin_phrase(outcome, same[0].margin or 0)
+        clauses.append(f"stayed within {margin} for {which(same)} (by tests unadjusted for their number)")
     earlier, later = main[0].contrast.levels
     found = listed(clauses) or f"show no clear change for any of the {len(main)} conditions"
     return f"From round “{earlier}” to round “{later}”, scores {found}."

@@ -10,6 +10,7 @@ from metrics.document import numbers
 from metrics.document.blocks import DotChart, Exhibit
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common, verdicts
+from metrics.findings.one_model import resting_on
 from metrics.findings.questions.answer import (
     A_LEAD,
     CANNOT_TELL,
@@ -46,7 +47,10 @@ def answer(evidence: Evidence) -> Answer:
         *_other_rounds(analysis, latest),
         *rounds_without_controls(analysis),
     ]
-    return Answer(_verdict(latest), sentence, cautions, partial(_exhibit, outcome, latest, by_model))
+    verdict = _verdict(latest)
+    if verdict != CANNOT_TELL and (model := resting_on(clearly_higher(latest) or latest)):
+        verdict += f", but that rests on {model}"
+    return Answer(verdict, sentence, cautions, partial(_exhibit, outcome, latest, by_model))
 
 
 def in_latest_round(conclusions: Sequence[Conclusion]) -> list[Conclusion]:

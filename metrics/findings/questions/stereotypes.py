@@ -13,6 +13,7 @@ from metrics.document.blocks import Exhibit, HeatMap
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common, verdicts
 from metrics.findings.codes import MOST_HEAT_COLUMNS
+from metrics.findings.one_model import by_code_cautions
 from metrics.findings.questions import commonest
 from metrics.findings.questions.answer import (
     CANNOT_TELL,
@@ -129,6 +130,7 @@ def _sentence(clear: Sequence[Excess], models: int, headline: Sequence[Conclusio
 def _cautions(evidence: Evidence, found: Sequence[Excess], headline: Sequence[Conclusion]) -> Iterator[str]:
     clear = [each.outcome for each in found if each.is_clear]
     yield from verdicts.coder_cautions([each for excess in found for each in excess.pooled])
+    yield from by_code_cautions((excess.outcome, each) for excess in found for each in excess.pooled)
     yield from evidence.doubts(clear)
     if clear and not clearly_higher(headline):
         yield "The overall score is not clearly higher, so take this as a lead to check in a new round."
