@@ -7,14 +7,14 @@ from metrics.document import numbers
 from metrics.document.blocks import Block, DotChart, Exhibit, Heading, Point
 from metrics.document.tables import Column, Entry, table
 from metrics.findings.common import difference_format, unit
-from metrics.planning.form import GUESS, PILOT, SPREADS, PlanningForm
+from metrics.planning.form import GUESS, PILOT, SETTINGS, SPREADS, PlanningForm
 from metrics.stats.power import alpha_margin
 from studies.text import counted, listed
 
 FEWEST_WITH_THE_CODE = 10
 SHARES = (2.0, 10.0, 50.0)
 SMALL_PILOT = 100
-GUESSABLE = {"how much the outcome varies": SPREADS, "alpha": ("alpha",), "the coders’ pace": ("seconds",)}
+GUESSABLE = {"how much the outcome varies": SPREADS, "alpha": ("alpha",)}
 
 
 def answers(form: PlanningForm) -> list[dict[str, str]]:
@@ -70,12 +70,13 @@ def _time(hours: float) -> str:
 
 
 def _hours(form: PlanningForm) -> dict[str, str]:
-    size, seconds, team = form.size, form.assumed["seconds"][0], form.cleaned_data["team"]
+    size, (seconds, source), team = form.size, form.assumed["seconds"], form.cleaned_data["team"]
+    whence = {PILOT: ", the coders’ pace so far", SETTINGS: ", as under Settings"}.get(source, "")
     hours = size.hours(seconds)
     each = f" That is {_time(hours / team)} hours for each of {team:,} coders." if team > 1 else ""
     text = (
         f"{counted(size.images, 'image')} a round need {counted(size.ratings, 'rating')}, at "
-        f"{numbers.count(seconds)} seconds each.{each} Add training, breaks and discussion."
+        f"{numbers.count(seconds)} seconds each{whence}.{each} Add training, breaks and discussion."
     )
     return {"question": "How long will coding take?", "figure": f"{_time(hours)} hours", "text": text}
 
@@ -112,6 +113,8 @@ def _other_sizes(form: PlanningForm) -> Iterator[Block]:
     for count in pairs:
         for name, amount in amounts.items():
             other = replace(amount, pairs=count)
+            if other.sample and other.sample > replace(other, sample=None).images:
+                continue
             found = other.detectable(form.spread)
             found = None if found is None or found > outcome.span else found
             rows.append([count, name, other.images, found, other.hours(seconds)])

@@ -1,8 +1,7 @@
 """The planning page's numbers. Each is typed, or else comes from the study, or else is a starting guess."""
 
-from collections import Counter
+from dataclasses import replace
 from functools import cached_property
-from statistics import median_low
 from typing import Any
 
 from django import forms
@@ -10,24 +9,27 @@ from django.http import QueryDict
 
 from coding.blinding import open_assignments
 from coding.models import Batch
-from generation.models import CALIBRATION_ROUND, CONTROL
 from metrics.choices import choice_field, main_outcome
 from metrics.data.dataset import Dataset
 from metrics.data.records import Records
 from metrics.data.selection import Selection
 from metrics.outcomes import Outcome, outcomes_of
+from metrics.planning.defaults import largest_round, starting_numbers
 from metrics.planning.pilot import Pilot, read_pilot, seconds_per_rating
 from metrics.planning.size import Size
+from metrics.plans import current_plan
 from metrics.stats.power import Spread
 from studies.models import Member
 
 TYPED, PILOT, GUESS = "You typed it", "The ratings so far", "A starting guess"
+SETTINGS, PLAN = "The study’s settings", "The analysis plan"
+GOALS = ("difference", "margin")
 DESIGN = ("outcome", "pairs", "conditions", "models", "images_per_prompt", "coders_per_image", "team", "sample")
 SPREADS = ("spread_pairs", "spread_images", "spread_coders")
 ASSUMPTIONS = (*SPREADS, "alpha", "share", "seconds")
 # The spreads are fractions of the outcome's range. A single yes or no varies more than a sum of them.
 GUESSED_SPREADS = {False: (0.04, 0.12, 0.07), True: (0.1, 0.35, 0.2)}
-GUESSES = {"alpha": 0.8, "share": 10.0, "seconds": 45.0}
+GUESSES = {"alpha": 0.8, "share": 10.0}
 LOWEST_ALPHA, HIGHEST_ALPHA = 0.05, 0.99
 
 
@@ -47,6 +49,8 @@ class PlanningForm(forms.Form):
     coders_per_image = _count("Coders for each image", 1, 100)
     team = _count("Coders in the team", 1, 10_000)
     sample = _count("Size of a sample", 4, 10_000_000)
+    difference = _number("Difference to find", 0, 10**6)
+    margin = _number("Margin for “no change”", 0, 10**6)
     spread_pairs = _number("SD of the true difference, from pair to pair", 0, 10**6)
     spread_images = _number("SD among images of one prompt", 0, 10**6)
     spread_coders = _number("SD among coders of one image", 0, 10**6)
@@ -56,7 +60,8 @@ class PlanningForm(forms.Form):
 
     def __init__(self, member: Member, given: QueryDict) -> None:
         self.member, self.records = member, Records(member.study)
-        data: dict[str, Any] = {"outcome": main_outcome(self.records), **_design_so_far(self.records)}
+        self.round_name, images = largest_round(self.records)
+        data: dict[str, Any] = {"outcome": main_outcome(self.records), **starting_numbers(self.records, images)}
         super().__init__(data | {name: value for name, value in given.items() if str(value).strip()})
         self.fields["outcome"] = choice_field(self.records, "outcome")
         self.fields["sample"].widget.attrs["placeholder"] = "All images"
@@ -69,10 +74,14 @@ class PlanningForm(forms.Form):
             self.add_error("team", f"Each image needs {data['coders_per_image']} coders, so the team needs as many.")
         elif data["sample"] and data["sample"] < (fewest := 2 * (data["conditions"] + 1)):
             self.add_error("sample", f"A test needs two blocks, which is {fewest} images here.")
+        elif data["sample"] and data["sample"] > (every := replace(self.size, sample=None).images):
+            self.add_error("sample", f"A round of this design has only {every:,} images. Leave this empty to code all.")
         else:
             widest = self.outcome.span / self.unit
-            for name in [name for name in SPREADS if (data[name] or 0) > widest]:
+            for name in [name for name in (*SPREADS, *GOALS) if (data[name] or 0) > widest]:
                 self.add_error(name, f"That is more than the outcome’s whole range, {widest:g}.")
+            for name in [name for name in GOALS if data.get(name) == 0]:
+                self.add_error(name, "No study is large enough for 0. Type the smallest difference that would matter.")
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -80,7 +89,7 @@ class PlanningForm(forms.Form):
 
     @property
     def unit(self) -> float:
-        """What a typed spread of 1 stands for."""
+        """What a typed spread, difference or margin of 1 stands for."""
         return 0.01 if self.outcome.is_share else 1
 
     @property
@@ -90,6 +99,14 @@ class PlanningForm(forms.Form):
     @property
     def spread(self) -> Spread:
         return Spread(*(self.assumed[name][0] * self.unit for name in SPREADS))
+
+    @cached_property
+    def chosen_margin(self) -> tuple[float | None, str]:
+        """As it would be typed, and where it comes from. The plan's applies only to the plan's outcome."""
+        plan = current_plan(self.member.study)
+        if not self.cleaned_data["margin"] and plan and plan.margin and plan.outcome == self.outcome.key:
+            return plan.margin / self.unit, PLAN
+        return self.cleaned_data["margin"], TYPED
 
     @cached_property
     def pilot(self) -> Pilot:
@@ -110,29 +127,10 @@ class PlanningForm(forms.Form):
         found["seconds"] = seconds_per_rating(self.member.study)
         guessed = zip(SPREADS, GUESSED_SPREADS[outcome.is_share], strict=True)
         guesses = GUESSES | {name: share * outcome.span / self.unit for name, share in guessed}
+        defaults = {name: (value, GUESS) for name, value in guesses.items()}
+        defaults["seconds"] = (self.member.study.seconds_per_image, SETTINGS)
         assumed = {}
         for name in ASSUMPTIONS:
-            sources = ((self.cleaned_data[name], TYPED), (found.get(name), PILOT), (guesses[name], GUESS))
+            sources = ((self.cleaned_data[name], TYPED), (found.get(name), PILOT), defaults[name])
             assumed[name] = next((value, source) for value, source in sources if value is not None)
         return assumed
-
-
-def _design_so_far(records: Records) -> dict[str, int]:
-    """Of the study's prompts and its latest round. Where there is nothing yet, a modest design."""
-    design = records.design
-    treated = [pairs for name, pairs in design.pairs_by_condition.items() if name not in ("", CONTROL)]
-    rounds = [rows for (name,), rows in design.groups(["round"]).items() if (name or "").lower() != CALIBRATION_ROUND]
-    models = design.factors["model"].of_image[rounds[-1]].tolist() if rounds else []
-    prompts = design.prompt_ids[rounds[-1]].tolist() if rounds else []
-    sets = [count for (_, prompt), count in Counter(zip(models, prompts, strict=True)).items() if prompt]
-    team = sum(member.can_be_assigned for member in records.members)
-    assigned = [batch.coders_per_image for batch in records.batches if batch.kind == Batch.Kind.MAIN]
-    coders = min(next(filter(None, reversed(assigned)), min(team, 3) or 3), 100)
-    return {
-        "pairs": max(median_low(map(len, treated)), 2) if treated else 50,
-        "conditions": min(len(treated), 100) or 1,
-        "models": min(len(set(models)), 1000) or 1,
-        "images_per_prompt": min(median_low(sets), 10_000) if sets else 1,
-        "coders_per_image": coders,
-        "team": max(team, coders),
-    }

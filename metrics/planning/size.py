@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from metrics.stats.power import Spread, detectable_effect
+from metrics.stats.power import Spread, detectable_effect, narrowest_margin
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,18 @@ class Size:
     def detectable_in_one_model(self, spread: Spread) -> float | None:
         return self._detectable(spread, self.blocks // self.models, self.conditions * self.models)
 
-    def _detectable(self, spread: Spread, blocks: int, tests: int) -> float | None:
-        pairs = min(self.pairs, blocks)
-        if pairs < 2:
+    def narrowest_margin(self, spread: Spread) -> float | None:
+        """Within which two such rounds can be shown to be equivalent. That test is not adjusted for others."""
+        if (pairs := min(self.pairs, self.blocks)) < 2:
             return None
+        return narrowest_margin(pairs) * self._of_differences(spread, self.blocks, pairs)
+
+    def _detectable(self, spread: Spread, blocks: int, tests: int) -> float | None:
+        if (pairs := min(self.pairs, blocks)) < 2:
+            return None
+        return detectable_effect(pairs, tests) * self._of_differences(spread, blocks, pairs)
+
+    def _of_differences(self, spread: Spread, blocks: int, pairs: int) -> float:
         each, extra = divmod(blocks, pairs)
         images = pairs / (extra / (each + 1) + (pairs - extra) / each)  # the harmonic mean
-        return detectable_effect(pairs, tests) * spread.of_differences(images, self.coders_per_image)
+        return spread.of_differences(images, self.coders_per_image)

@@ -10,6 +10,7 @@ from metrics.stats.estimate import t_critical
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
 
 POWER = 0.8
+QUANTILES = 500
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,25 @@ def detectable_effect(pairs: int, tests: int = 1) -> float:
     while power(highest, pairs, tests) < POWER:
         highest *= 2
     return float(brentq(lambda effect: power(effect, pairs, tests) - POWER, 0, highest))
+
+
+@cache
+def narrowest_margin(pairs: int) -> float:
+    """The margin, in those standard deviations, within which no true difference is shown four times in five.
+
+    Two one-sided tests both pass when the 90% interval lies within the margin. Its width depends on the sample's
+    standard deviation, so the chance is averaged over evenly spaced quantiles of that.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import chdtri, ndtr, stdtrit
+
+    deviations = np.sqrt(chdtri(pairs - 1, (np.arange(QUANTILES) + 0.5) / QUANTILES) / (pairs - 1))
+    reaches = stdtrit(pairs - 1, 1 - SIGNIFICANCE_LEVEL) * deviations
+
+    def chance(standard_errors: float) -> float:
+        return float(np.mean(2 * ndtr(np.maximum(standard_errors - reaches, 0)) - 1))
+
+    return float(brentq(lambda errors: chance(errors) - POWER, 0, 100)) / math.sqrt(pairs)
 
 
 def alpha_margin(alpha: float, share: float, images: int, coders: int) -> float:

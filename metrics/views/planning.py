@@ -7,8 +7,10 @@ from django.shortcuts import render
 
 from metrics.document import numbers
 from metrics.document.blocks import Block
+from metrics.findings.common import unit
 from metrics.planning import findings
-from metrics.planning.form import ASSUMPTIONS, DESIGN, PlanningForm
+from metrics.planning.form import ASSUMPTIONS, DESIGN, GOALS, PlanningForm
+from metrics.planning.goals import sizes_needed
 from metrics.views import exhibits
 from studies.access import pi_view
 from studies.errors import UserError
@@ -24,6 +26,8 @@ def page(request: HttpRequest, member: Member) -> HttpResponseBase:
         return render(request, "metrics/planning.html", {"nothing": NO_CODES})
     context: dict[str, Any] = {
         "design": [form[name] for name in DESIGN],
+        "goals": [form[name] for name in GOALS],
+        "round_name": form.round_name,
         "assumptions": [form[name] for name in ASSUMPTIONS],
         "assumptions_given": any(request.GET.get(name) for name in ASSUMPTIONS),
     }
@@ -31,7 +35,10 @@ def page(request: HttpRequest, member: Member) -> HttpResponseBase:
         return render(request, "metrics/planning.html", context, status=400)
     for name, (value, _) in form.assumed.items():
         form.fields[name].widget.attrs["placeholder"] = numbers.decimal(value)
-    context |= {"answers": findings.answers(form), "caution": findings.caution(form)}
+    if margin := form.chosen_margin[0]:
+        form.fields["margin"].widget.attrs["placeholder"] = f"{margin:g}"
+    rows = [row for row in (list(sizes_needed(form)), findings.answers(form)) if row]
+    context |= {"rows": rows, "unit": unit(form.outcome), "caution": findings.caution(form)}
     context |= exhibits.on_a_page(request, member, findings.details(form), "metrics:planning_file")
     return render(request, "metrics/planning.html", context)
 

@@ -8,14 +8,18 @@ import pytest
 from django.utils import timezone
 from scipy import stats
 from statsmodels.stats.power import TTestPower
+from statsmodels.stats.weightstats import DescrStatsW
 
 from benchmarks.made_up_records import SCALE, MadeUpRecords, crossed
 from coding.models import Rating
 from metrics.data.dataset import Dataset
 from metrics.outcomes import find_outcome
+from metrics.planning.form import SETTINGS
+from metrics.planning.needed import fewest_images, fewest_pairs
 from metrics.planning.pilot import read_pilot, seconds_per_rating
 from metrics.planning.size import Size
-from metrics.stats.power import Spread, alpha_margin, detectable_effect, power
+from metrics.plans import record_plan
+from metrics.stats.power import Spread, alpha_margin, detectable_effect, narrowest_margin, power
 from tests.factories import hand_out, make_image, make_member, make_study
 from tests.metrics.studies import coder, rate_many, small_study, spelled_out
 
@@ -109,6 +113,10 @@ def test_typed_guesses_give_all_three_answers(pi):
         ({"spread_images": "nan"}, 400, "Enter a number"),
         ({"spread_images": 4}, 400, "whole range, 3"),
         ({"sample": 5, "conditions": 7}, 400, "16 images here"),
+        ({"sample": 9999, "pairs": 53, "models": 5}, 400, "has only 530 images"),
+        ({"difference": 0}, 400, "No study is large enough"),
+        ({"margin": 4}, 400, "whole range, 3"),
+        ({"difference": 1e-9, "margin": 1e-9}, 200, "Out of reach"),
         ({"team": 1, "coders_per_image": 2}, 400, "the team needs as many"),
         ({"outcome": "nope"}, 400, "there is no “nope”"),
         ({"coders_per_image": 1}, 200, "Agreement needs two coders"),
@@ -146,7 +154,7 @@ def test_the_page_starts_from_the_studys_design_and_ratings(study, pi):
     shown = {field.name: field.value() for field in page.context["design"]}
     assert (shown["pairs"], shown["models"], shown["conditions"], shown["images_per_prompt"]) == (10, 2, 1, 1)
     assert "use the ratings of 40 images" in page.text
-    assert list(sources(pi).values()) == [*["The ratings so far"] * 3, "You typed it", *["A starting guess"] * 2]
+    assert list(sources(pi).values()) == [*["The ratings so far"] * 3, "You typed it", "A starting guess", SETTINGS]
 
 
 def test_a_calibration_serves_as_a_pilot_except_to_a_pi_who_is_still_coding_it(study, pi):
@@ -167,3 +175,56 @@ def test_the_pace_leaves_out_breaks_and_imports(study):
     assert seconds_per_rating(study) == 30
     Rating.objects.update(imported=True)
     assert seconds_per_rating(study) is None
+
+
+@pytest.mark.parametrize("pairs", [2, 5, 53])
+def test_statsmodels_finds_equivalence_four_times_in_five_at_the_narrowest_margin(pairs):
+    studies, margin = np.random.default_rng(1).normal(size=(pairs, 40_000)), narrowest_margin(pairs)
+    assert (DescrStatsW(studies).ttost_mean(-margin, margin)[0] < 0.05).mean() == pytest.approx(0.8, abs=0.007)
+
+
+@pytest.mark.parametrize(("difference", "conditions"), [(0.1, 1), (0.3, 7), (1.0, 1)])
+def test_the_pairs_needed_are_statsmodels(difference, conditions):
+    spread = Spread(0.4, 1.2, 0.7)
+    needed = fewest_pairs(Size(53, conditions, 5, 1, 2), lambda size: size.detectable(spread), difference)
+    effect = difference / spread.of_differences(5, 2)
+    assert needed.pairs == np.ceil(TTestPower().solve_power(effect, alpha=0.05 / conditions, power=0.8))
+
+
+def test_the_same_pairs_need_a_sample_or_more_images_or_cannot_do():
+    def reach(size):
+        return size.detectable(Spread(0.4, 1.2, 0.7))
+
+    sampled, larger, hopeless = (fewest_images(Size(53, 1, 5, 1, 2), reach, goal) for goal in (0.6, 0.25, 0.15))
+    assert reach(sampled) <= 0.6 < reach(Size(53, 1, 5, 1, 2, sampled.sample - 2))
+    assert reach(larger) <= 0.25 < reach(Size(53, 1, 5, larger.images_per_prompt - 1, 2))
+    assert hopeless is None
+
+
+def test_a_typed_difference_and_the_plans_margin_each_get_a_size(study, pi):
+    given = {"outcome": "white", "pairs": 53, "spread_pairs": 25, "spread_images": 0, "spread_coders": 0}
+    assert "What size" not in pi.get(PAGE, given).text
+    record_plan(study, None, "white", ["round_pooled"], margin=0.05)
+    text = pi.get(PAGE, given | {"difference": 12.5}).text
+    assert ">34 pairs<" in text  # as in every table, for half a standard deviation
+    assert "within 5 percentage points, the plan’s margin" in text
+    assert ">216 pairs<" in text
+    assert "within 10 percentage points?" in pi.get(PAGE, given | {"margin": 10}).text
+
+
+@pytest.mark.parametrize("round_name", ["one", "two"])
+def test_a_small_import_and_its_sample_leave_the_starting_design_alone(study, pi, round_name):
+    code_a_pilot(study, "main")
+    before = {field.name: field.value() for field in pi.get(PAGE).context["design"]}
+    for condition, pair in product(("autism", "control"), ("new", "newer")):
+        make_image(study, f"{condition}-{pair}", round_name, "A", condition, pair)
+    make_member(study, "cy")
+    hand_out(study, 1, name="extra", sample=2, sample_by="block")
+    after = {field.name: field.value() for field in pi.get(PAGE).context["design"]}
+    assert after == before | {"team": after["team"]}
+    assert (after["pairs"], after["coders_per_image"]) == (10, 2)
+
+
+def test_the_pace_is_that_of_the_settings_until_coders_have_one(study, pi):
+    type(study).objects.update(seconds_per_image=20)
+    assert "at 20 seconds each, as under Settings" in pi.get(PAGE).text
