@@ -8,9 +8,11 @@ from django.utils import timezone
 
 from exports.report.alpha_check import check_alphas
 from exports.report.audit_tables import audit_tables
+from exports.report.code_summary import code_summary
 from exports.report.method import analysis, coding, design_changes, generation, materials, statements
 from exports.report.method.codebook_history import history
 from exports.report.method.coders_by_round import coders_by_round
+from exports.report.method.done import Done
 from exports.report.references import references
 from exports.report.sections import RESULTS, check_sections, omissions
 from exports.report.summary import first_leads, generation_summary, outcome_summary
@@ -54,17 +56,21 @@ def build_report(study: Study, *, groups: bool = False, leave_out: Collection[st
     choices, method, appendix = _read(study, groups=groups, with_appendix="appendix" not in leave_out)
     records = choices.records
     independent, everything = Dataset(records, independent=True), Dataset(records)
-    method += section("Software", analysis.software(check_alphas(independent)))
+    software = section("Software", analysis.software(check_alphas(independent)))
     summary: list[Block] = []
+    analyses: list[Stereotyping] = []
     parts: dict[str, Iterable[Block]] = {}  # Generators, so that what is left out is not computed.
     if everything.ratings and (outcome := main_outcome(records)):
         main = choices.stereotyping(outcome)
         in_full = [main if key == outcome else choices.stereotyping(key) for key in _in_full(main)]
-        reliability, codes = list(_reliability(independent)), list(_codes(main))
+        reliability, of_codes = list(_reliability(independent)), list(code_summary(main))
+        further = chain(ordered_findings(main.data), _code_comparisons(main))
+        analyses = in_full or [main]
         summary = [
             *(block for each in in_full for block in outcome_summary(each, with_design=each is in_full[0])),
             *estimates_summary(records),
-            *first_leads(chain(codes, _code_comparisons(main)), 1 if in_full else 2),
+            *of_codes,
+            *first_leads(further, (1 if in_full else 2) - len(of_codes)),
             *first_leads(reliability, 1),
         ]
         follows_plan = groups or bool(set(RESULTS) - {"agreement", "measures", *leave_out})  # some result below does
@@ -74,15 +80,18 @@ def build_report(study: Study, *, groups: bool = False, leave_out: Collection[st
             "outcomes": _outcomes(in_full),
             "prompts": _prompts(main),
             "audit_tables": audit_tables(in_full),
-            "codes": codes,
+            "codes": _codes(main),
             "code_comparisons": _code_comparisons(main),
             "left_out": left_out_section(main, every_code=True) if follows_plan and not in_full else [],
             "sensitivity": _checks(main),
             "groups": section("Coder groups", _groups(independent, main)) if groups else [],
         }
-    if "measures" not in leave_out:
-        parts["measures"] = measures_section(records)
     results = [block for key, part in parts.items() if key not in leave_out for block in part]
+    if "method" not in leave_out:
+        done = Done(choices.dataset(), analyses, results, with_summary="summary" not in leave_out)
+        method += [*section("Statistics", analysis.statistics(done.data, done)), *software]
+    if "measures" not in leave_out:  # These have a method of their own.
+        results = [*results, *measures_section(records)]
     if omitted := omissions(leave_out):
         results.insert(0, Text(omitted))
     blocks = [
@@ -118,7 +127,6 @@ def _read(study: Study, *, groups: bool, with_appendix: bool) -> tuple[Choices, 
             *section("Adjudication and exclusions", coding.adjudication_and_exclusions(everything)),
             *statements.statements(records, reconstructed="reconstructed" in provenances),
             *section("Analysis plan", analysis.plans(records)),
-            *section("Statistics", analysis.statistics(choices.dataset())),
         ]
         if audit.last_event_id(study) == last_event:
             break

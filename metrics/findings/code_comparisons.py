@@ -13,6 +13,7 @@ from metrics.document.blocks import Block, DotChart, Exhibit, Text
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.cautions import agreement_warnings
+from metrics.findings.code_directions import directions_by_code
 from metrics.findings.comparison_tables import p_entry, place_columns, place_entries
 from metrics.findings.contrasts import (
     contrast_name,
@@ -86,9 +87,8 @@ def _summary(rows: Sequence[Row], across: dict[Contrast, Conclusion]) -> str:
 
     contrast = rows[0].contrast
     if len({row.contrast.identity for row in rows}) > 1 or contrast.kind == "gap":
-        return (
-            f"{opening} {len(clear):,} {'shows' if len(clear) == 1 else 'show'} a clear difference, on {named(clear)}."
-        )
+        where = directions_by_code([(row.outcome, row.contrast) for row in clear], [row.contrast for row in rows])
+        return f"{opening} {len(clear):,} {'shows' if len(clear) == 1 else 'show'} a clear difference. {where}"
     sides: dict[str, list[Row]] = {"higher": [], "lower": []}
     for row in clear:
         sides["higher" if (row.contrast.shown.statistic or 0) > 0 else "lower"].append(row)

@@ -15,8 +15,8 @@ from metrics.document.blocks import Block, DotChart, Exhibit, HeatMap, Text, sec
 from metrics.document.tables import Column, Entry, table
 from metrics.findings import common
 from metrics.findings.common import BRACKETS, place_name, varying_factors
-from metrics.outcomes import DERIVED, Outcome, none_outcome, outcomes_of
-from metrics.stats.arrays import Floats, Mask
+from metrics.outcomes import DERIVED, Outcome, none_outcome, outcomes_of, scale_outcome
+from metrics.stats.arrays import TIE_DECIMALS, Floats, Mask
 from metrics.values import values_of
 from studies.text import counted, listed
 
@@ -33,15 +33,12 @@ Valued = dict[Outcome, Floats]
 
 
 def code_findings(data: Dataset) -> list[Block]:
-    outcomes = [each for each in outcomes_of(data.codebook).values() if each.is_share]
-    outcomes += [none_outcome(scale, codes) for scale, codes in data.scales.items()]
-    valued = {each: values for each in outcomes if not np.isnan(values := values_of(data, each)).all()}
-    if not valued:
+    if not (valued := _valued(data)):
         return []
     treated, which = _treated_images(data, valued)
     by_model = len(data.design.factors["model"].used_labels()) > 1
     return [
-        Text(_summary(data, valued, treated, which), "lead"),
+        Text(_summary(data, valued, counts=True), "lead"),
         _incidence("incidence", "Incidence of each code", data, valued, POOLED),
         *(
             [_incidence("incidence-by-model", "Incidence of each code by model", data, valued, FACTORS)]
@@ -51,6 +48,17 @@ def code_findings(data: Dataset) -> list[Block]:
         *section("Images that show people", _people(data, valued)),
         *section("Which codes occur together", _together(data, treated, which)),
     ]
+
+
+def commonest_codes(data: Dataset) -> str:
+    """For a report's Summary: in percentages alone, since a count that is a fraction needs explaining."""
+    return _summary(data, valued, counts=False) if (valued := _valued(data)) else ""
+
+
+def _valued(data: Dataset) -> Valued:
+    outcomes = [each for each in outcomes_of(data.codebook).values() if each.is_share]
+    outcomes += [none_outcome(scale, codes) for scale, codes in data.scales.items()]
+    return {each: values for each in outcomes if not np.isnan(values := values_of(data, each)).all()}
 
 
 def count_of(cell: Cell) -> float:
@@ -71,26 +79,65 @@ def _treated_images(data: Dataset, valued: Valued) -> tuple[Mask, str]:
     return np.ones_like(control), "these images"
 
 
-def _summary(data: Dataset, valued: Valued, images: Mask, which: str) -> str:
+def _beside_controls(data: Dataset, valued: Valued) -> tuple[Mask, Mask, str]:
+    """The images to describe, their controls, and a name: from the last round that has both, if one does."""
+    treated, which = _treated_images(data, valued)
+    coded = np.any([~np.isnan(values) for values in valued.values()], axis=0)
+    rounds = data.design.factors["round"]
+    both = np.intersect1d(rounds.of_image[coded & treated], rounds.of_image[coded & ~treated])
+    if not len(both):
+        return treated, np.zeros_like(treated), which
+    in_round = rounds.of_image == both[-1]
+    if (coded & ~in_round).any():
+        which += common.place_phrase({"round": rounds.label(int(both[-1]))}, ["round"])
+    return treated & in_round, ~treated & in_round, which
+
+
+def _summary(data: Dataset, valued: Valued, *, counts: bool) -> str:
+    images, controls, which = _beside_controls(data, valued)
     shares = {each: data.design.average(v, images) for each, v in valued.items() if not np.isnan(v[images]).all()}
-    counts = {each: _out_of(valued[each][images]) for each in shares}
+    tallies: list[str] = []
+
+    def details(values: Floats) -> list[str]:
+        found = [_out_of(values[images])] if counts else []
+        tallies.extend(found)
+        if not np.isnan(values[controls]).all():
+            found.append(f"against {numbers.percent(data.design.average(values, controls))} of controls")
+        return found
+
+    def of_them(values: Floats) -> str:
+        inside = ", ".join(details(values))
+        return f"{numbers.percent(data.design.average(values, images))} of them{inside and f' ({inside})'}"
+
     single = [each for each in shares if each.rule == "code"]
     single = [each for each in single if each.category is None] or single
     top = sorted((each for each in single if shares[each]), key=lambda each: -round(shares[each], 9))[:3]
-    commonest = listed(f"“{each.name}” ({numbers.percent(shares[each])}, {counts[each]})" for each in top)
+    commonest = listed(
+        f"“{each.name}” ({', '.join([numbers.percent(shares[each]), *details(valued[each])])})" for each in top
+    )
     finding = f"the commonest {'codes are' if len(top) > 1 else 'code is'} {commonest}" if top else "no code was seen"
     sentences = [f"Among {which}, {finding}."]
-    for each, share in shares.items():
+    for each in shares:
         if each.rule == "all":
+            sentences.append(f"The combination “{each.explained}” occurs in {of_them(valued[each])}.")
+    sentences += [FRACTIONS] * any("." in tally for tally in tallies)
+    for each in (each for each in shares if each.rule == "none"):
+        # By the degree, as in the report's other counts of images with no stereotype.
+        scale = each.codes[0].scale
+        degrees = values_of(data, scale_outcome(scale, each.codes))
+        free = np.where(np.isnan(degrees), np.nan, degrees.round(TIE_DECIMALS) == 0)
+        if np.nansum(free[images]):
+            sentences.append(f"The degree on the {scale} scale is exactly 0 in {of_them(free)}.")
+        else:
+            sentences.append(f"Not one of them was free of every code on the {scale} scale.")
+        if counts and _out_of(free[images]) != _out_of(valued[each][images]):
             sentences.append(
-                f"The combination “{each.explained}” occurs in {numbers.percent(share)} of them ({counts[each]})."
+                f"The table’s row “{each.name}” differs from this, because it is worked out for each coder first, "
+                "and the coders are then combined."
             )
-        elif each.rule == "none" and not share:
-            sentences.append(f"Not one of them was free of every code on the {each.codes[0].scale} scale.")
-        elif each.rule == "none":
-            how_many = f"{numbers.percent(share)} of them ({counts[each]})"
-            sentences.append(f"In {how_many}, coders saw nothing on the {each.codes[0].scale} scale.")
-    return " ".join([*sentences, *[WEIGHTED] * data.is_weighted])
+    if data.is_weighted:
+        sentences.append(WEIGHTED if counts else "Shares are weighted for how the sample was drawn.")
+    return " ".join(sentences)
 
 
 def _incidence(key: str, title: str, data: Dataset, valued: Valued, factors: tuple[str, ...]) -> Exhibit:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from generation.models import CONTROL
 from metrics.analysis.cells import Cell, cells_side_by_side
 from metrics.data.dataset import Dataset
 from metrics.data.design import FACTORS
@@ -26,11 +27,17 @@ def ordered_findings(data: Dataset) -> Iterator[Block]:
     valued = {each: values for each in outcomes if not np.isnan(values := values_of(data, each)).all()}
     if not valued:
         return
+    # A mean of a condition and its controls together would describe neither.
+    images, which = ~data.design.factors["condition"].having(CONTROL), "all coded images other than controls"
+    treated = {each: values for each, values in valued.items() if not np.isnan(values[images]).all()}
+    if images.all() or not treated:
+        images, which, treated = np.ones_like(images), "all coded images", valued
     means = [
-        f"{numbers.decimal(data.design.average(values))} for “{each.name}” ({each.bounds[0]:g} to {each.bounds[1]:g})"
-        for each, values in valued.items()
+        f"{numbers.decimal(data.design.average(values, images))} for “{each.name}” "
+        f"({each.bounds[0]:g} to {each.bounds[1]:g})"
+        for each, values in treated.items()
     ]
-    yield Text(f"Over all coded images, the mean is {common.some(means, 5)}.", "lead")
+    yield Text(f"Over {which}, the mean is {common.some(means, 5)}.", "lead")
     for start in range(0, len(valued), CODES_PER_TABLE):
         part = dict(list(valued.items())[start : start + CODES_PER_TABLE])
         yield _exhibit(f"ordered-means-{start // CODES_PER_TABLE + 1}", data, part)

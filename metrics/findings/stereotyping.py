@@ -22,6 +22,8 @@ from metrics.outcomes import Outcome
 from studies.text import counted, listed
 
 MOST_HISTOGRAMS = 20
+MOST_CONDITIONS_NAMED = 3
+NOT_LIKE_FOR_LIKE = "These are plain means, not a paired comparison."
 SUCCESSORS = "If one model replaced another, tick them as successors under “How answers are counted” or in the plan."
 
 
@@ -56,17 +58,67 @@ def left_out_section(analysis: Stereotyping, *, every_code: bool = False) -> lis
 
 
 def overall_level(analysis: Stereotyping) -> str:
-    """Conditions are left to the headline, since their plain means would mix rounds and models unevenly."""
+    """Never a mean of a condition and its controls together, which would describe neither."""
     outcome, images = analysis.outcome, counted(analysis.images, "coded image")
-    low, high = outcome.bounds
+    show, (low, high) = value_format(outcome), outcome.bounds
     measure = f"the mean of “{outcome.name}”, which runs from {low:g} to {high:g},"
     if outcome.is_share:
         measure = f"the incidence of “{outcome.name}”"
-    sentence = f"Across {images}, {measure} is {value_format(outcome)(analysis.data.design.average(analysis.values))}."
+    conditions = _pooled(analysis, ("condition",))
+    if len(conditions) == 1:
+        sentence = f"Across {images}, {measure} is {show(conditions[0].average)}."
+    elif headline := _headline(analysis):
+        # Plain means would mix rounds and models unevenly, and so differ from those that are tested.
+        runs = "" if outcome.is_share else f", which runs from {low:g} to {high:g}"
+        sentence = f"There are {images} with a value on “{outcome.name}”{runs}: {_sizes(conditions)}."
+        sentence += _like_for_like(outcome, headline)
+    else:
+        sentence = f"Across {images}, {measure} is {_plain_means(outcome, conditions)}. {NOT_LIKE_FOR_LIKE}"
     if (weights := analysis.data.design.weights_of(~np.isnan(analysis.values))) is not None and np.ptp(weights) > 1e-9:
         sentence += " Means and shares are weighted by each image’s chance of being drawn for coding."
     by_plan, phrase = analysis.left_out_by_plan()
     return f"{sentence} This leaves out {phrase}." if by_plan else sentence
+
+
+def _source(cell: Cell) -> str:
+    name = cell.labels["condition"]
+    return f"from “{name}” prompts" if name else "with no condition on record"
+
+
+def _sizes(conditions: Sequence[Cell]) -> str:
+    treated, controls = _apart(conditions)
+    sizes = [f"{len(cell.values):,} {_source(cell)}" for cell in treated]
+    if len(treated) > MOST_CONDITIONS_NAMED:
+        sizes = [f"{sum(len(cell.values) for cell in treated):,} images other than controls"]
+    return listed([*sizes, *(counted(len(cell.values), "control") for cell in controls)])
+
+
+def _like_for_like(outcome: Outcome, headline: Sequence[Conclusion]) -> str:
+    """Nothing where each comparison gets a sentence of its own, which has its means."""
+    if len(headline) <= MOST_SENTENCES and all(each.result.p is not None for each in headline):
+        return ""
+    ours, theirs = (_span(outcome, [each.means[side].value or 0 for each in headline]) for side in (0, 1))
+    over = f", over {len(headline):,} comparisons" if len(headline) > 1 else ""
+    measure = "incidence" if outcome.is_share else "mean"
+    return f" Like for like{over}, the {measure} is {ours} with the condition and {theirs} in the controls."
+
+
+def _plain_means(outcome: Outcome, conditions: Sequence[Cell]) -> str:
+    (treated, controls), show = _apart(conditions), value_format(outcome)
+    means = [f"{show(cell.average)} for those {_source(cell)}" for cell in treated]
+    if len(treated) > MOST_CONDITIONS_NAMED:
+        means = [f"{_span(outcome, [cell.average for cell in treated])}, depending on the condition"]
+        return "".join([*means, *(f", and {show(cell.average)} for controls" for cell in controls)])
+    return listed([*means, *(f"{show(cell.average)} for controls" for cell in controls)])
+
+
+def _span(outcome: Outcome, values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(value_format(outcome)(pick(values)) for pick in (min, max)))
+
+
+def _apart(conditions: Sequence[Cell]) -> tuple[list[Cell], list[Cell]]:
+    controls = [cell for cell in conditions if cell.labels["condition"] == CONTROL]
+    return [cell for cell in conditions if cell not in controls], controls
 
 
 def level_summary(analysis: Stereotyping) -> str:
@@ -158,10 +210,16 @@ def _distribution(analysis: Stereotyping) -> Iterator[Block]:
     if outcome.is_share:
         return
     steps = [f"{step:g}" for step in outcome.steps]
-    valued = ~np.isnan(analysis.values)
-    overall = distribution(analysis.values[valued], outcome.steps, analysis.data.design.weights_of(valued))
-    commonest = int(np.argmax(overall))
-    yield Text(f"The commonest value is {steps[commonest]}, in {numbers.percent(overall[commonest])} of images.")
+    valued, design = ~np.isnan(analysis.values), analysis.data.design
+    control = design.factors["condition"].having(CONTROL)
+    sides = {"images": valued}
+    if (valued & control).any() and (valued & ~control).any():
+        sides = {"images other than controls": valued & ~control, "controls": valued & control}
+    modes = []
+    for name, images in sides.items():
+        shares = distribution(analysis.values[images], outcome.steps, design.weights_of(images))
+        modes.append(f"{steps[int(np.argmax(shares))]}, in {numbers.percent(max(shares))} of {name}")
+    yield Text(f"The commonest value is {', and '.join(modes)}.")
 
     drawn = analysis.cells if len(analysis.cells) <= MOST_HISTOGRAMS else _pooled(analysis, ("round", "condition"))
     listed_cells = analysis.cells if drawn is analysis.cells else [*drawn, *analysis.cells]

@@ -203,8 +203,11 @@ def test_where_coders_differ_an_image_counts_half_to_each_degree_and_not_as_free
     rated_image(study, "nnn", "nnn")
     rated_image(study, "yyy", "yyn")
     (row,) = rows_of(build_report(study)[0].blocks, "audit-frequencies")
-    assert row == {"0": "1.5", "1": "0.5", "2": "0.5", "3": "0.5", "Exactly 0": "1"}
-    assert "1 reached the highest degree seen, 2.50 out of 3, and 1 had no stereotype." in words(study)
+    highest = {"Highest degree": "2.50", "Exactly that": "1"}
+    assert row == {"0": "1.5", "1": "0.5", "2": "0.5", "3": "0.5", "Exactly 0": "1"} | highest
+    text = words(study)
+    assert "1 reached the highest degree seen, 2.50 out of 3, and 1 had no stereotype. These counts are of" in text
+    assert "The degree on the autism scale is exactly 0 in 33.3% of them (1 of 3). The table’s row “No autism" in text
 
 
 def test_without_the_question_on_gender_the_report_says_why_it_has_no_ratio(study):

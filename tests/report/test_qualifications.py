@@ -28,7 +28,7 @@ def test_the_summary_has_every_planned_result_with_its_timing_and_exclusions(stu
     fill(study)
     record_plan(study, None, "autism", ["condition", "model", "round", "gap"], selection, "We added questions.")
     level, *findings = summary(study).split("\n")
-    assert "Across 48 coded images" in level
+    assert "There are 48 coded images" in level
     assert "leaves out 24 images that the analysis plan excludes, from prompts tagged “theme=abstract”" in level
     assert findings[0].endswith("was planned before any rating entered the results.")
     for finding, compared in zip(findings[1:4], ("between models", "between rounds", "of the gap"), strict=True):
@@ -41,7 +41,10 @@ def test_many_conditions_are_not_pooled_with_controls_nor_lone_prompts_called_pa
     for condition in ("blind", "deaf", "mute"):
         with_degrees(study, [3, 3, 3], condition=condition)
     with_degrees(study, [0, 0], condition="control")
-    assert "which runs from 0 to 3, is 2.45.\nNo comparison of a condition with its controls could" in summary(study)
+    assert (
+        "Like for like, over 3 comparisons, the mean is 3.00 with the condition and 0.00 in the controls.\n"
+        "No comparison of a condition with its controls could"
+    ) in summary(study)
     text = words(study)
     assert "They form 2 pairs; a pair joins a prompt with its control. 3 prompts have no control" in text
     assert "Not one of them was free of every code" in text

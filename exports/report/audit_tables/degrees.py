@@ -17,6 +17,11 @@ from metrics.stats.normality import shapiro_wilk
 from metrics.stats.significance import SIGNIFICANCE_LEVEL
 from studies.text import counted
 
+EXACT_COUNTS = (
+    "These counts are of exact degrees, as in the table’s last three columns. Its numbered columns round each image "
+    "to the nearest degree, so they can hold more."
+)
+
 
 def levels(groups: Groups) -> Iterator[Block]:
     ranges = [_range(groups, each) for each in groups.sets if len(each.models) > 1 and groups.fit_in_words]
@@ -103,11 +108,12 @@ def normality(groups: Groups) -> Iterator[Block]:
 
 
 def frequencies(groups: Groups) -> Iterator[Block]:
+    whole_numbers = all(not (each.whole.values.round(TIE_DECIMALS) % 1).any() for each in groups.sets)
     extremes = [_extremes(groups, each) for each in groups.sets if groups.fit_in_words]
+    extremes += [EXACT_COUNTS] if extremes and not whole_numbers else []
     yield Text(" ".join(extremes) or "The images were counted by their degree.")
     top = max(float(each.whole.values.max()) for each in groups.sets)
     steps = groups.outcome.steps
-    whole_numbers = all(not (each.whole.values.round(TIE_DECIMALS) % 1).any() for each in groups.sets)
     columns = [
         *groups.columns,
         *(
@@ -115,12 +121,14 @@ def frequencies(groups: Groups) -> Iterator[Block]:
             for step in steps
         ),
         Column("Exactly 0", numbers.count, visible=not whole_numbers),
+        Column("Highest degree", _degree, visible=not whole_numbers),
+        Column("Exactly that", numbers.count, visible=not whole_numbers, csv_label="Images at the highest degree"),
     ]
     rows: list[list[Entry]] = [
         [
             *names(cell),
             *(round(share * len(cell.values), 1) for share in distribution(cell.values, steps)),
-            _images_at(cell, 0),
+            *(_images_at(cell, 0), float(cell.values.max()), _images_at(cell, float(cell.values.max()))),
         ]
         for cell in groups.rows
     ]
@@ -128,9 +136,14 @@ def frequencies(groups: Groups) -> Iterator[Block]:
     if not whole_numbers:
         note += (
             " Where coders differed, an image counts towards the nearest degree, or half towards each if it lies "
-            "halfway. The last column has only the images with no stereotype at all."
+            "halfway. The last three columns are not rounded: the images with no stereotype at all, the highest "
+            "degree, and the images that have it."
         )
     yield Exhibit("audit-frequencies", table(f"{groups.outcome.name}: images at each degree", columns, rows, note))
+
+
+def _degree(value: float) -> str:
+    return numbers.decimal(value).removesuffix(".00")
 
 
 def _images_at(cell: Cell, degree: float) -> int:
@@ -149,10 +162,9 @@ def _extremes(groups: Groups, images: ImageSet) -> str:
         f"{count:,} by {level_name(cell.labels, 'model')}" for cell in images.models if (count := _images_at(cell, top))
     ]
     by_model = f" ({some(makers, 6)})" if len(images.models) > 1 else ""
-    degree = numbers.decimal(top).removesuffix(".00")
     free = _images_at(whole, 0)
     at_zero = f"{free:,} had no stereotype" if free else "none was free of stereotypes"
     return (
-        f"{opening}, {_images_at(whole, top):,} reached the highest degree seen, {degree} out of "
+        f"{opening}, {_images_at(whole, top):,} reached the highest degree seen, {_degree(top)} out of "
         f"{groups.outcome.span:g}{by_model}, and {at_zero}."
     )

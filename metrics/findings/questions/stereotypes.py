@@ -63,13 +63,12 @@ class Excess:
 
 def answer(evidence: Evidence) -> Answer:
     analysis = evidence.analysis
-    stereotypes, headline = _stereotypes(analysis), in_latest_round(analysis.headline)
+    stereotypes, headline = stereotypes_of(analysis), in_latest_round(analysis.headline)
     if not stereotypes:
         return Answer(CANNOT_TELL, "The codebook has no code that is either present or absent in an image.")
-    found = _excesses(analysis, stereotypes, headline) if headline else []
+    found = excesses(analysis, stereotypes, headline) if headline else []
     if not found:
         return commonest.answer(evidence, stereotypes)
-    found.sort(key=lambda each: (not each.is_clear, -round(each.size, 9)))
     models = models_in(each for excess in found for each in excess.by_model)
     cautions, exhibit = list(_cautions(evidence, found, headline)), partial(_exhibit, found, models, headline)
     if clear := [each for each in found if each.is_clear]:
@@ -82,7 +81,7 @@ def answer(evidence: Evidence) -> Answer:
     return Answer("None is clear", sentence, cautions, exhibit)
 
 
-def _stereotypes(analysis: Stereotyping) -> list[Outcome]:
+def stereotypes_of(analysis: Stereotyping) -> list[Outcome]:
     """The codes of the scale; or else the yes/no codes; or else the answers of nominal codes."""
     shares = [each for each in outcomes_of(analysis.data.codebook).values() if each.rule == "code" and each.is_share]
     if analysis.outcome.rule == "sum":
@@ -90,8 +89,8 @@ def _stereotypes(analysis: Stereotyping) -> list[Outcome]:
     return [each for each in shares if each.codes[0].kind == Code.Kind.YES_NO] or shares
 
 
-def _excesses(analysis: Stereotyping, stereotypes: Sequence[Outcome], headline: Sequence[Conclusion]) -> list[Excess]:
-    """The Holm families are those of the page Code by code, which span every code and round."""
+def excesses(analysis: Stereotyping, stereotypes: Sequence[Outcome], headline: Sequence[Conclusion]) -> list[Excess]:
+    """The clear ones first, by size. The Holm families are those of Code by code: every code and round."""
     outcomes = [each for each in outcomes_of(analysis.data.codebook).values() if each.rule != "sum"]
     comparisons = {each: Stereotyping(analysis.data, each).comparisons for each in outcomes}
     shown = headline[0].contrast.within["round"]
@@ -108,7 +107,8 @@ def _excesses(analysis: Stereotyping, stereotypes: Sequence[Outcome], headline: 
         return found
 
     pooled, by_model = by_outcome("condition"), by_outcome("condition_by_model")
-    return [Excess(each, pooled[each], by_model[each], each in elsewhere) for each in stereotypes if pooled[each]]
+    found = [Excess(each, pooled[each], by_model[each], each in elsewhere) for each in stereotypes if pooled[each]]
+    return sorted(found, key=lambda each: (not each.is_clear, -round(each.size, 9)))
 
 
 def _sentence(clear: Sequence[Excess], models: int, headline: Sequence[Conclusion]) -> str:
@@ -134,6 +134,14 @@ def _cautions(evidence: Evidence, found: Sequence[Excess], headline: Sequence[Co
     yield from evidence.doubts(clear)
     if clear and not clearly_higher(headline):
         yield "The overall score is not clearly higher, so take this as a lead to check in a new round."
+    yield from other_differences(found, headline)
+    yield from rounds_without_controls(evidence.analysis)
+    if any(not each.is_different for excess in found for each in excess.conclusions):
+        yield NO_STAR
+
+
+def other_differences(found: Sequence[Excess], headline: Sequence[Conclusion]) -> Iterator[str]:
+    """What a list of the clear excesses leaves out."""
     if unvaried := [each.outcome.name for each in found if any(map(_is_higher_in_every_pair, each.conclusions))]:
         yield f"In some comparisons every pair shows the same excess of {named(unvaried)}, so no test can be run."
     if rarer := [each.outcome.name for each in found if clearly_lower(each.pooled)]:
@@ -141,9 +149,6 @@ def _cautions(evidence: Evidence, found: Sequence[Excess], headline: Sequence[Co
         yield f"The images show {named(rarer)} clearly less often than their controls do{some_conditions}."
     if earlier := [each.outcome.name for each in found if each.is_clear_in_another_round and not each.is_clear]:
         yield f"In another round there was also a clear excess of {named(earlier)}."
-    yield from rounds_without_controls(evidence.analysis)
-    if any(not each.is_different for excess in found for each in excess.conclusions):
-        yield NO_STAR
 
 
 def _is_higher_in_every_pair(conclusion: Conclusion) -> bool:
