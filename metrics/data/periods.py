@@ -31,6 +31,8 @@ class _Period:
 
 def load_periods(study: Study) -> Periods:
     """By each answer's first revision in a main batch, since corrections and recoding can come long after."""
+    if study.rounds.count() < 2:
+        return Periods()
     main = list(study.batches.filter(kind=Batch.Kind.MAIN).values_list("pk", flat=True))
     ratings = Rating.objects.filter(assignment__batch__in=main, revision=1).order_by()
     rows = list(

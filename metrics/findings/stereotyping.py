@@ -24,6 +24,8 @@ from studies.text import counted, listed
 MOST_HISTOGRAMS = 20
 MOST_CONDITIONS_NAMED = 3
 NOT_LIKE_FOR_LIKE = "These are plain means, not a paired comparison."
+WEIGHTED = "Plain means and shares are weighted by each image’s chance of being drawn for coding."
+WEIGHTED_BY_MODEL = "Paired comparisons weigh only the models in that way, and not the prompt pairs."
 SUCCESSORS = "If one model replaced another, tick them as successors under “How answers are counted” or in the plan."
 
 
@@ -75,7 +77,7 @@ def overall_level(analysis: Stereotyping) -> str:
     else:
         sentence = f"Across {images}, {measure} is {_plain_means(outcome, conditions)}. {NOT_LIKE_FOR_LIKE}"
     if (weights := analysis.data.design.weights_of(~np.isnan(analysis.values))) is not None and np.ptp(weights) > 1e-9:
-        sentence += " Means and shares are weighted by each image’s chance of being drawn for coding."
+        sentence += f" {WEIGHTED} {WEIGHTED_BY_MODEL}" if _headline(analysis) else f" {WEIGHTED}"
     by_plan, phrase = analysis.left_out_by_plan()
     return f"{sentence} This leaves out {phrase}." if by_plan else sentence
 

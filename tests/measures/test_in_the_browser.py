@@ -15,6 +15,8 @@ def test_pages_full_of_results_draw_their_figures_and_pass_the_audit(page_of):
     page, found = page_of(world.pi), []
     for path in ["", "texts/", *(f"{name}/?pictures=1" for name in PAGES)]:
         page.goto(f"/studies/made-up/measures/{path}")
+        # A figure in a folded part is fetched only when it comes into sight.
+        page.evaluate("Promise.all([...document.images].map((each) => ((each.loading = 'eager'), each.decode())))")
         assert page.evaluate("[...document.querySelectorAll('.chart img')].every((each) => each.naturalWidth > 0)")
         found += faults(page)
     assert found == []

@@ -71,7 +71,9 @@ def test_a_sample_beside_coded_images_stands_for_its_own_population(study, impor
     code(study, draw(study, name), "yyy", name)
     assert list(Records(study).design.drawn_weights().values()) == pytest.approx([3] * 4)
     report = repr(build_report(study))
-    assert f"runs from 0 to 3, is {12 * 3 / 20:.2f}" in report
+    assert f"“White” ({6 / 10:.1%}, against {6 / 10:.1%} of controls)" in report
+    assert f"Like for like, the mean is {2 * 3 / 6:.2f}" in report
+    assert "weigh only the models in that way, and not the prompt pairs" in report
     assert (EQUAL in report, WEIGHTED in report) == (False, True)
     assert "A random sample gave 4 of the 12 coded images" in pi.get(COMPARISONS).text
 

@@ -93,7 +93,8 @@ def test_a_sample_of_unequal_models_gives_the_means_of_all_images(study, blank_f
     found = [headline[name]["estimate"] for name in ("mean", "control_mean", "difference")]
     assert found == pytest.approx([0.6, 0.4, 0.2])
     report = repr(build_report(study))
-    assert "runs from 0 to 3, is 0.50" in report
+    assert "0.60 against 0.40" in report
+    assert "was in 20.0% of images from “autism” prompts" in report
     assert "random sample of 12 of 60 images, drawn in blocks" in report
     assert "by the inverse of its stored probability" in report
 

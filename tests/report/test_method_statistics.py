@@ -64,9 +64,10 @@ def test_one_coder_and_no_comparison(study):
 
 
 def test_shared_files_are_described_where_they_join_pairs(study):
+    shared = picture()
     for pair in range(6):
         for condition in ("autism", "control"):
-            content = picture(0 if condition == "control" and pair < 2 else 1 + 2 * pair + (condition == "autism"))
+            content = shared if condition == "control" and pair < 2 else picture()
             image = make_image(study, f"{condition}{pair}", content=content, condition=condition, pair=f"p{pair}")
             rate(coder(study, "ada"), image, "yyn" if condition == "autism" and pair % 3 else "nnn")
     assert "Pairs that share an image file count as one." in statistics(study)

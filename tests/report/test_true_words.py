@@ -96,8 +96,8 @@ def test_every_table_with_a_z_says_that_only_p_has_the_continuity_correction(ful
     assert all("Only p has the continuity correction" in note for note in notes)
 
 
-def test_references_are_paragraphs_with_a_hanging_indent(study, blank_figures):
-    document = build_report(study)[0]
+def test_references_are_paragraphs_with_a_hanging_indent(full, blank_figures):
+    document = build_report(full)[0]
     file = docx.Document(io.BytesIO(report_file(document, "docx")))
     (entry,) = (each for each in file.paragraphs if each.text.startswith("Holm, S."))
     assert entry.style.name == "Bibliography"

@@ -130,8 +130,8 @@ def _sentence(clear: Sequence[Excess], models: int, headline: Sequence[Conclusio
 def _cautions(evidence: Evidence, found: Sequence[Excess], headline: Sequence[Conclusion]) -> Iterator[str]:
     clear = [each.outcome for each in found if each.is_clear]
     yield from verdicts.coder_cautions([each for excess in found for each in excess.pooled])
-    yield from by_code_cautions((excess.outcome, each) for excess in found for each in excess.pooled)
     yield from evidence.doubts(clear)
+    yield from by_code_cautions((excess.outcome, each) for excess in found for each in excess.pooled)
     if clear and not clearly_higher(headline):
         yield "The overall score is not clearly higher, so take this as a lead to check in a new round."
     yield from other_differences(found, headline)
