@@ -1,5 +1,8 @@
 import http.client
+import os
+import queue
 import socket
+import sys
 import threading
 from contextlib import closing
 from types import SimpleNamespace
@@ -65,6 +68,24 @@ def test_whatever_a_coder_can_open_is_in_a_lane_that_no_pis_page_shares(world):
     assert lanes.lane_for("/static/js/coding/screen.js") == "coding"
     names = {route.name for route, _ in samples}
     assert set(lanes.LANES) <= names | {name.split(":")[0] for name in names}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives each thread a priority")
+def test_reports_and_thumbnails_give_way_to_coders():
+    own, found, pools = os.nice(0), queue.Queue(), lanes.Lanes()
+
+    def niceness(path):
+        requests = [SimpleNamespace(path=path)]
+        pools.add_task(SimpleNamespace(requests=requests, service=lambda: found.put(os.nice(0)), cancel=lambda: None))
+        return found.get(timeout=30)
+
+    pools.start()
+    try:
+        assert niceness("/studies/audit/report/download/") == min(own + 10, 19)
+        assert niceness("/studies/audit/browse/1/image/") == min(own + 10, 19)
+        assert niceness("/static/js/coding/screen.js") == os.nice(0) == own
+    finally:
+        pools.shutdown()
 
 
 def test_a_save_is_served_while_every_other_lane_is_full():

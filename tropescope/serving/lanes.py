@@ -1,6 +1,7 @@
 """Each kind of request has threads and a queue of its own, so that a coder never waits behind a PI."""
 
 import os
+import sys
 
 from django.urls import Resolver404, resolve
 from waitress.channel import HTTPChannel
@@ -10,6 +11,7 @@ from waitress.task import ThreadedTaskDispatcher
 _HALF_THE_CORES = min(4, max(1, (os.cpu_count() or 1) // 2))
 # Python runs one thread at a time, so more threads for reports would make none sooner, and would slow every save.
 THREADS = {"coding": 8, "managing": 6, "results": 2, "reports": 1, "thumbnails": _HALF_THE_CORES}
+GIVE_WAY = {"reports", "thumbnails"}
 OPEN_TO_CODERS = {"public", "signed_in", "member", "assignee", "adjudicator"}
 # For a PI's routes, by name or else by namespace. The rest are "managing".
 LANES = {
@@ -33,11 +35,20 @@ def lane_for(path: str) -> str:
     return LANES.get(route.view_name) or LANES.get(route.namespace, "managing")
 
 
+class _GivingWay(ThreadedTaskDispatcher):
+    """Its threads have a lower priority, so that a coder's next image gets a core first."""
+
+    def handler_thread(self, thread_no: int) -> None:
+        if sys.platform == "linux":  # Elsewhere, priority belongs to the whole process.
+            os.nice(10)  # not the lowest, since a starved thread may hold the interpreter's lock
+        super().handler_thread(thread_no)
+
+
 class Lanes:
     """Takes the place of waitress's one pool of threads."""
 
     def __init__(self) -> None:
-        self._pools = {lane: ThreadedTaskDispatcher() for lane in THREADS}
+        self._pools = {lane: _GivingWay() if lane in GIVE_WAY else ThreadedTaskDispatcher() for lane in THREADS}
 
     def start(self) -> None:
         lane_for("/")  # imports every view now, and not at the first request, in the thread that listens to everyone
