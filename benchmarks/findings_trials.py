@@ -17,14 +17,15 @@ def no_effect(rng: np.random.Generator) -> Outcomes:
     for coder in ("first", "second"):
         records.rate(coder, seen(rng, present))
     evidence = Evidence(records.analysis())
-    more = controls.answer(evidence).verdict not in (CANNOT_TELL, "No")
-    which = stereotypes.answer(evidence).verdict
-    changed = change.answer(evidence).verdict not in (CANNOT_TELL, "No clear change overall")
-    named = which != "None is clear"
+    verdicts = [question.answer(evidence).verdict for question in (controls, stereotypes, change)]
+    claims = [each not in (CANNOT_TELL, "No", "None is clear", "No clear change overall") for each in verdicts]
+    more, named, changed = claims
+    firm = [claim and not verdict.startswith("Perhaps") for claim, verdict in zip(claims, verdicts, strict=True)]
     yield false("Says more stereotyped"), more
-    yield false("Names a stereotype, even with “Perhaps”"), named
+    yield false("Names a stereotype"), named
     yield false("Says that it changed"), changed
-    yield Rate("Any of these without “Perhaps”"), more or changed or (named and not which.startswith("Perhaps"))
+    yield Rate("Any of these"), any(claims)
+    yield false("Any of these without “Perhaps”"), any(firm)
 
 
 TRIALS = [Trial("Findings page: no effect; 5 models, 2 rounds, controls in the second", no_effect, quick_runs=20)]

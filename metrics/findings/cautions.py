@@ -6,6 +6,7 @@ from coding.answers import assignments_of
 from coding.models import Assignment, Batch
 from generation.design_changes import standing_changes
 from metrics.analysis.agreement import code_question, scale_question
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.contrast import warnings_of
 from metrics.analysis.stereotyping import Stereotyping
 from metrics.data.dataset import Dataset
@@ -38,12 +39,15 @@ def cautions_on(analysis: Stereotyping, kind: str) -> list[str]:
     return [*cautions, *warnings_of([each.contrast for each in conclusions]), *marginal_caution(analysis, kind)]
 
 
-def marginal_caution(analysis: Stereotyping, kind: str) -> list[str]:
+def is_marginal(analysis: Stereotyping, kind: str, clear: Conclusion) -> bool:
     """Each kind is adjusted by itself, so among several kinds one result is often clear by chance."""
-    if analysis.is_planned(kind):
-        return []
+    kinds = len(available_kinds(analysis))
+    return not analysis.is_planned(kind) and (clear.p_holm or 0) * kinds >= SIGNIFICANCE_LEVEL
+
+
+def marginal_caution(analysis: Stereotyping, kind: str) -> list[str]:
     kinds, clear = len(available_kinds(analysis)), [each for each in analysis.conclusions(kind) if each.is_different]
-    marginal = sum((each.p_holm or 0) * kinds >= SIGNIFICANCE_LEVEL for each in clear)
+    marginal = sum(is_marginal(analysis, kind, each) for each in clear)
     if not marginal:
         return []
     if len(clear) == 1:

@@ -69,6 +69,21 @@ def test_the_sentences_are_the_summarys_without_their_statistics(study):
         assert answer.sentence == finding(analysis.outcome, conclusion, statistics=False)
 
 
+def test_a_marginal_answer_says_perhaps_unless_its_comparison_was_planned(study):
+    with_degrees(study, [3, 3, 3, 3, 2, 2], round="first", condition="autism")
+    with_degrees(study, [1, 1, 2, 2, 2, 2], round="second", condition="autism")
+    with_degrees(study, [1, 1, 1, 1, 0, 0], round="second", condition="control")
+    for kind in ("condition", "round_pooled"):
+        (conclusion,) = analysis_of(study).conclusions(kind)
+        assert 0.025 < conclusion.p_holm < 0.05
+    _, controls, _, change = answers(study)
+    assert (controls.verdict, change.verdict) == ("Perhaps", "Perhaps it fell")
+    assert all("would not stay clear" in " ".join(answer.cautions) for answer in (controls, change))
+    record_plan(study, None, "autism", ["condition"])
+    _, controls, _, change = answers(study)
+    assert (controls.verdict, change.verdict) == ("Yes", "Perhaps it fell")
+
+
 def test_with_no_true_effect_nothing_is_claimed(study):
     simulate(study, nothing)
     assert [answer.verdict for answer in answers(study)] == ["Yes", "Cannot tell", "None is clear", "Cannot tell"]

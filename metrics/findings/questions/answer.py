@@ -25,6 +25,12 @@ class Answer:
         return self.verdict == CANNOT_TELL
 
 
+def perhaps(verdict: str) -> str:
+    """Such as “Perhaps it fell” for “Yes, it fell”."""
+    rest = verdict.removeprefix("Yes").removeprefix(", ")
+    return f"Perhaps {rest[:1].lower()}{rest[1:]}".strip()
+
+
 def named(names: Iterable[str], most: int = 4) -> str:
     return some([f"“{name}”" for name in dict.fromkeys(names)], most)
 

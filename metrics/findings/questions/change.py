@@ -24,6 +24,7 @@ from metrics.findings.questions.answer import (
     model_of,
     models_in,
     named,
+    perhaps,
     plausible_range,
     score_axis,
 )
@@ -52,7 +53,10 @@ def answer(evidence: Evidence) -> Answer:
         *_controls(analysis, main),
         *_left_out(analysis, main),
     ]
-    return Answer(_verdict(main, by_model), sentence, cautions, partial(_exhibit, analysis, main))
+    verdict = _verdict(main, by_model)
+    if evidence.all_marginal("round_pooled", [each for each in main if each.verdict == "different"]):
+        verdict = perhaps(verdict)
+    return Answer(verdict, sentence, cautions, partial(_exhibit, analysis, main))
 
 
 def _exhibit(analysis: Stereotyping, main: Sequence[Conclusion]) -> Exhibit:

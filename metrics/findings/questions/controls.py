@@ -22,6 +22,7 @@ from metrics.findings.questions.answer import (
     model_of,
     models_in,
     named,
+    perhaps,
     plausible_range,
     round_of,
     score_axis,
@@ -44,10 +45,10 @@ def answer(evidence: Evidence) -> Answer:
         *evidence.cautions("condition"),
         *_what_is_unclear(outcome, latest),
         *_models_that_differ(latest, by_model),
-        *_other_rounds(analysis, latest),
+        *_other_rounds(evidence, latest),
         *rounds_without_controls(analysis),
     ]
-    verdict = _verdict(latest)
+    verdict = _verdict(evidence, latest)
     if verdict != CANNOT_TELL and (model := resting_on(clearly_higher(latest) or latest)):
         verdict += f", but that rests on {model}"
     return Answer(verdict, sentence, cautions, partial(_exhibit, outcome, latest, by_model))
@@ -81,11 +82,12 @@ def _by_model(analysis: Stereotyping, latest: Sequence[Conclusion]) -> list[Conc
     ]
 
 
-def _verdict(latest: Sequence[Conclusion]) -> str:
+def _verdict(evidence: Evidence, latest: Sequence[Conclusion]) -> str:
     if higher := clearly_higher(latest):
         if all(each.is_equivalent for each in higher):
             return "Only slightly"
-        return "Yes" if len(higher) == len(latest) else "For some conditions"
+        verdict = "Yes" if len(higher) == len(latest) else "For some conditions"
+        return perhaps(verdict) if evidence.all_marginal("condition", higher) else verdict
     return "No" if all(each.verdict != "inconclusive" for each in latest) else CANNOT_TELL
 
 
@@ -134,10 +136,10 @@ def _tested_by_round(analysis: Stereotyping) -> dict[str, list[Conclusion]]:
     return {name: [each for each in tested if each.contrast.within["round"] == name] for name in rounds}
 
 
-def _other_rounds(analysis: Stereotyping, latest: Sequence[Conclusion]) -> Iterator[str]:
-    for name, found in _tested_by_round(analysis).items():
-        if found and _verdict(found) != _verdict(latest):
-            yield f"For round “{name}” the answer is not the same: “{_verdict(found)}”."
+def _other_rounds(evidence: Evidence, latest: Sequence[Conclusion]) -> Iterator[str]:
+    for name, found in _tested_by_round(evidence.analysis).items():
+        if found and (verdict := _verdict(evidence, found)) != _verdict(evidence, latest):
+            yield f"For round “{name}” the answer is not the same: “{verdict}”."
 
 
 def rounds_without_controls(analysis: Stereotyping) -> Iterator[str]:

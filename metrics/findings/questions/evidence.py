@@ -1,13 +1,14 @@
 """What the four answers rest on, worked out once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from metrics.analysis.agreement import Question, code_question, scale_question
+from metrics.analysis.conclusions import Conclusion
 from metrics.analysis.guidance import Guidance
 from metrics.analysis.stereotyping import Stereotyping
-from metrics.findings.cautions import cautions_on
+from metrics.findings.cautions import cautions_on, is_marginal
 from metrics.findings.fragility import fragility_cautions
 from metrics.findings.questions.answer import named
 from metrics.outcomes import Outcome
@@ -55,6 +56,9 @@ class Evidence:
         """What could overturn one kind of comparison, as in the report's Summary."""
         found = [*cautions_on(self.analysis, kind), *self.doubts([self.analysis.outcome])]
         return [*found, self._fragile[kind]] if kind in self._fragile else found
+
+    def all_marginal(self, kind: str, clear: Sequence[Conclusion]) -> bool:
+        return bool(clear) and all(is_marginal(self.analysis, kind, each) for each in clear)
 
     @cached_property
     def _fragile(self) -> dict[str, str]:

@@ -73,7 +73,8 @@ def answer(evidence: Evidence) -> Answer:
     cautions, exhibit = list(_cautions(evidence, found, headline)), partial(_exhibit, found, models, headline)
     if clear := [each for each in found if each.is_clear]:
         verdict = named((each.outcome.name for each in clear), 2)
-        verdict = verdict if clearly_higher(headline) else f"Perhaps: {verdict}"
+        if not (higher := clearly_higher(headline)) or evidence.all_marginal("condition", higher):
+            verdict = f"Perhaps: {verdict}"
         return Answer(verdict, _sentence(clear, len(models), headline), cautions, exhibit, opens_sentence=False)
     if all(each.link == "unlinked" for excess in found for each in excess.pooled):
         return Answer(CANNOT_TELL, "Different coders rated the images and their controls.", cautions, exhibit)
